@@ -1,0 +1,1 @@
+"""Mothwatch: from camera-station frames to moth counts and population trends."""

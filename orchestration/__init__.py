@@ -1,0 +1,1 @@
+"""Settings, Dagster definitions and the command line."""

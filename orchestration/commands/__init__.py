@@ -1,0 +1,1 @@
+"""One module per verb. Each imports its work only when called, so that --help is instant."""

@@ -1,0 +1,1 @@
+"""Timestamps, nights, stations, pictures and their quality."""

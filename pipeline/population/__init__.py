@@ -1,0 +1,1 @@
+"""Abundance, season indices and trends."""

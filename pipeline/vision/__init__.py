@@ -1,0 +1,1 @@
+"""Detector, tracking, part-based classifier, naming and inference back ends."""

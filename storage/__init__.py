@@ -1,0 +1,1 @@
+"""Every object read, every file written and all SQL."""
