@@ -1,0 +1,132 @@
+"""mothwatch.duckdb. Writers change a copy and swap it in, so no reader ever blocks one or sees half a change."""
+
+import hashlib
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import duckdb
+from duckdb import DuckDBPyConnection as Connection
+
+from mothwatch.pipeline.errors import MothwatchError
+from mothwatch.storage.files import remove_drafts, replacing
+from mothwatch.storage.home import Home
+from mothwatch.storage.schema import TABLES, Table
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+RECORD_PARTS = ("frames", "detections", "individuals", "views")
+NIGHT_FILES = "record/nights/*/*.parquet"
+OFFLINE = {"autoinstall_known_extensions": False}
+
+
+@contextmanager
+def reading(home: Home) -> Iterator[Connection]:
+    """The latest results. A home without any reads as empty tables.
+
+    Give `frames`, `detections`, `individuals` and `views` a constant station and night wherever you can:
+    DuckDB then opens that night's file alone.
+    """
+    # Connecting to the path itself would share a stale file with any older connection of this process.
+    with duckdb.connect(config={**OFFLINE}) as connection:
+        connection.execute(f"SET VARIABLE mothwatch_home = {literal(f'{home.path}/')}")
+        if home.database.exists():
+            _attach(connection, home, str(home.database), "(READ_ONLY)")
+        elif _has_nights(home):
+            raise MothwatchError(f"{home.database} is missing; `mothwatch rebuild` makes it from the record")
+        else:
+            _lay_out(connection, home)
+        yield connection
+
+
+@contextmanager
+def writing(home: Home, from_scratch: bool = False) -> Iterator[Connection]:
+    """One writer at a time. The changes appear together when the block ends, or never if it fails.
+
+    Write to the record first: what is only here is lost in a rebuild. See `rebuild.RESTORERS`.
+    """
+    with home.lock("database"):
+        remove_drafts(home.database)
+        lost = not home.database.exists()
+        try:
+            with replacing(home.database) as draft, duckdb.connect(config={**OFFLINE}) as connection:
+                if not (from_scratch or lost):
+                    shutil.copyfile(home.database, draft)
+                _attach(connection, home, str(draft), "")
+                connection.execute("BEGIN")
+                _lay_out(connection, home)
+                yield connection
+                connection.execute("COMMIT; CHECKPOINT")
+        except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+            raise MothwatchError(f"could not write {home.database}: {error}") from error
+        finally:
+            remove_drafts(home.database)
+
+
+def insert(connection: Connection, table: str, rows: "pa.Table") -> None:
+    """Add rows by column name. Far quicker than `executemany`."""
+    if rows.num_rows:
+        connection.register("new_rows", rows)
+        connection.execute(f"INSERT INTO {table} BY NAME FROM new_rows")
+        connection.unregister("new_rows")
+
+
+def literal(text: str) -> str:
+    """Text as SQL, for the few statements that take no parameters."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _attach(connection: Connection, home: Home, path: str, options: str) -> None:
+    try:
+        connection.execute(f"ATTACH {literal(path)} AS mothwatch {options}; USE mothwatch")
+    except duckdb.Error as error:
+        raise MothwatchError(
+            f"{home.database} cannot be opened ({error}); `mothwatch rebuild` makes it from the record"
+        ) from error
+
+
+def _has_nights(home: Home) -> bool:
+    return any(home.path.glob(NIGHT_FILES))
+
+
+def _lay_out(connection: Connection, home: Home) -> None:
+    """Create whatever the schema has and the file lacks."""
+    has_nights = _has_nights(home)
+    statements = [_create_table(table) for table in TABLES if not table.query]
+    statements += [_create_view(table, home, has_nights) for table in TABLES if table.query]
+    script = ";\n".join(statements)
+    layout = hashlib.sha256(script.encode()).hexdigest()
+    current = "SELECT comment FROM duckdb_tables() WHERE table_name = 'published'"
+    if connection.execute(current).fetchone() != (layout,):
+        connection.execute(f"{script}; COMMENT ON TABLE published IS '{layout}'")
+
+
+def _create_table(table: Table) -> str:
+    columns = ", ".join(f'"{column.name}" {column.type}' for column in table.columns)
+    return f"CREATE TABLE IF NOT EXISTS {table.name} ({columns})"
+
+
+def _create_view(table: Table, home: Home, has_nights: bool) -> str:
+    query = table.query or ""
+    if reads_record := any(f"{{{part}}}" in query for part in RECORD_PARTS):
+        query = query.format_map({part: _record_part(part, home) for part in RECORD_PARTS})
+    if reads_record and not has_nights:
+        # DuckDB refuses a pattern that matches no file.
+        columns = ", ".join(f'NULL::{column.type} AS "{column.name}"' for column in table.columns)
+        return f"CREATE OR REPLACE VIEW {table.name} AS SELECT {columns} WHERE false"
+    columns = ", ".join(f'"{column.name}"' for column in table.columns)
+    return f"CREATE OR REPLACE VIEW {table.name} AS SELECT {columns} FROM ({query})"
+
+
+def _record_part(part: str, home: Home) -> str:
+    # A view must find the record after the home has moved. The only setting that tells a plain connection
+    # where its file lies is the default folder for temporary files, which is that path with ".tmp" added.
+    beside_database = r"""nullif(regexp_extract(current_setting('temp_directory'),
+        '^(.*[/\\]|)mothwatch\.duckdb\.tmp$'), '')[:-21]"""
+    folder = f"coalesce(getvariable('mothwatch_home'), {beside_database}, {literal(f'{home.path}/')})"
+    pattern = rf"regexp_replace({folder}, '[*?\[]', '[\0]', 'g') || '{NIGHT_FILES}'"
+    return f"""(SELECT url_decode(parse_filename(parse_dirpath(filename))) AS station,
+                       try_cast(parse_filename(filename, true) AS DATE) AS night, *
+                FROM read_parquet({pattern}, hive_partitioning = false) WHERE part = '{part}')"""
