@@ -1,4 +1,4 @@
-"""mothwatch.duckdb. Writers change a copy and swap it in, so no reader ever blocks one or sees half a change."""
+"""mothwatch.duckdb. Writers change a copy and swap it in, so no reader blocks one or sees half a change."""
 
 import hashlib
 import shutil
@@ -34,9 +34,8 @@ def reading(home: Home) -> Iterator[Connection]:
         connection.execute(f"SET VARIABLE mothwatch_home = {literal(f'{home.path}/')}")
         if home.database.exists():
             _attach(connection, home, str(home.database), "(READ_ONLY)")
-        elif _has_nights(home):
-            raise MothwatchError(f"{home.database} is missing; `mothwatch rebuild` makes it from the record")
         else:
+            _refuse_lost_database(home)
             _lay_out(connection, home)
         yield connection
 
@@ -49,10 +48,11 @@ def writing(home: Home, from_scratch: bool = False) -> Iterator[Connection]:
     """
     with home.lock("database"):
         remove_drafts(home.database)
-        lost = not home.database.exists()
+        if not from_scratch:
+            _refuse_lost_database(home)
         try:
             with replacing(home.database) as draft, duckdb.connect(config={**OFFLINE}) as connection:
-                if not (from_scratch or lost):
+                if home.database.exists() and not from_scratch:
                     shutil.copyfile(home.database, draft)
                 _attach(connection, home, str(draft), "")
                 connection.execute("BEGIN")
@@ -87,6 +87,11 @@ def _attach(connection: Connection, home: Home, path: str, options: str) -> None
         ) from error
 
 
+def _refuse_lost_database(home: Home) -> None:
+    if not home.database.exists() and _has_nights(home):
+        raise MothwatchError(f"{home.database} is missing; `mothwatch rebuild` makes it from the record")
+
+
 def _has_nights(home: Home) -> bool:
     return any(home.path.glob(NIGHT_FILES))
 
@@ -99,7 +104,7 @@ def _lay_out(connection: Connection, home: Home) -> None:
     script = ";\n".join(statements)
     layout = hashlib.sha256(script.encode()).hexdigest()
     current = "SELECT comment FROM duckdb_tables() WHERE table_name = 'published'"
-    if connection.execute(current).fetchone() != (layout,):
+    if connection.execute(current).fetchall() != [(layout,)]:
         connection.execute(f"{script}; COMMENT ON TABLE published IS '{layout}'")
 
 

@@ -88,7 +88,7 @@ TABLES: tuple[Table, ...] = (
             Column(
                 "trigger",
                 "VARCHAR",
-                "`timed`; `motion`; `mixed`, for timed frames with motion frames between; or null if unknown.",
+                "`timed`; `motion`; `mixed`, for motion frames between timed ones; null if unknown.",
             ),
             Column("started_at", "TIMESTAMP", "The local time of the first used frame."),
             Column("ended_at", "TIMESTAMP", "The local time of the last used frame."),
