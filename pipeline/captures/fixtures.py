@@ -1,0 +1,107 @@
+"""Things that stay put from night to night: screws, stains and dead insects."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from mothwatch.pipeline.captures.pictures import decode
+from mothwatch.pipeline.vision.findings import Box
+
+NIGHTS_COMPARED = 2
+"""On either side, so that one night on which the detector missed it does not revive a screw."""
+LONGEST_PAUSE = timedelta(days=14)
+SAME_PLACE = 0.6
+SAME_PICTURE = 0.85
+PATCH, SLACK = 40, 5
+
+
+@dataclass(frozen=True, eq=False)
+class Sitter:
+    """An individual that never left its place."""
+
+    individual: str
+    box: Box
+    """In fractions of the frame."""
+    first: float
+    last: float
+    """When it was first and last seen, from 0 at the night's first frame to 1 at its last."""
+    crop: Callable[[], bytes | None]
+
+    @cached_property
+    def patch(self) -> NDArray[np.float32] | None:
+        if (jpeg := self.crop()) is None:
+            return None
+        small = cv2.resize(decode(jpeg).pixels, (PATCH, PATCH), interpolation=cv2.INTER_AREA)
+        pixels = small.astype(np.float32)
+        # Dividing by the sheet's colour takes out the night's exposure and cast.
+        pixels /= np.maximum(np.quantile(pixels, 0.9, axis=(0, 1)), 1).astype(np.float32)
+        return pixels
+
+
+def resting_box(boxes: NDArray[np.float32]) -> Box | None:
+    """The place of a track that never moved, given its boxes."""
+    middle = np.median(boxes, axis=0)
+    x0, y0, x1, y1 = map(float, middle)
+    return (x0, y0, x1, y1) if np.mean(_overlaps(middle, boxes) >= SAME_PLACE) >= 0.8 else None
+
+
+def nights_compared(night: date, usable: Sequence[date]) -> tuple[list[date], list[date]]:
+    """The usable nights before and after that have a say in this one's fixtures."""
+    near = [other for other in usable if abs(other - night) <= LONGEST_PAUSE]
+    return [n for n in near if n < night][-NIGHTS_COMPARED:], [n for n in near if n > night][:NIGHTS_COMPARED]
+
+
+def stayed_put(
+    own: Sequence[Sitter], before: Sequence[Sequence[Sitter]], after: Sequence[Sequence[Sitter]]
+) -> set[str]:
+    """Those of a night's sitters that were already lying there when an earlier night ended.
+
+    A moth that dies on the sheet therefore counts once, on the night when it came. On a station's first
+    night, what lies there from the start and through the next two nights is taken for hardware.
+    """
+    found = set()
+    for sitter in own:
+        # The detector may lose a screw for a while, which makes several individuals of it.
+        if sitter.first > 0.15 and not any(twin.first <= 0.15 for twin in _twins(sitter, own)):
+            continue
+        left_behind = [any(twin.last >= 0.85 for twin in _twins(sitter, night)) for night in before or after]
+        if any(left_behind) if before else left_behind == [True] * NIGHTS_COMPARED:
+            found.add(sitter.individual)
+    return found
+
+
+def _twins(sitter: Sitter, others: Sequence[Sitter]) -> Iterator[Sitter]:
+    if others:
+        overlaps = _overlaps(np.array(sitter.box), np.array([other.box for other in others]))
+        candidates = (others[at] for at in np.flatnonzero(overlaps >= SAME_PLACE))
+        yield from (
+            other for other in candidates if other is sitter or likeness(sitter, other) >= SAME_PICTURE
+        )
+
+
+def likeness(one: Sitter, other: Sitter) -> float:
+    """How well the two crops coincide, pose and markings included. It needs no model, so it outlasts any."""
+    if one.patch is None or other.patch is None:
+        return 0
+    inner = np.s_[SLACK:-SLACK, SLACK:-SLACK]
+    # Outlines alone would make any two moths on a white sheet alike.
+    markings = [patch - cv2.GaussianBlur(patch, (0, 0), 2.5) for patch in (one.patch, other.patch)]
+    markings = [cv2.GaussianBlur(patch, (0, 0), 0.8) for patch in markings]
+    _, fit, _, (x, y) = cv2.minMaxLoc(
+        cv2.matchTemplate(markings[1], markings[0][inner], cv2.TM_CCOEFF_NORMED)
+    )
+    aligned = other.patch[y : y + PATCH - 2 * SLACK, x : x + PATCH - 2 * SLACK]
+    return fit - float(np.abs(aligned.mean(axis=(0, 1)) - one.patch[inner].mean(axis=(0, 1))).max())
+
+
+def _overlaps(box: NDArray, boxes: NDArray) -> NDArray:
+    shared = np.clip(np.minimum(box[2:], boxes[:, 2:]) - np.maximum(box[:2], boxes[:, :2]), 0, None).prod(
+        axis=1
+    )
+    union = (box[2:] - box[:2]).prod() + (boxes[:, 2:] - boxes[:, :2]).prod(axis=1) - shared
+    return shared / np.maximum(union, 1e-12)

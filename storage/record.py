@@ -1,0 +1,130 @@
+"""The record: where each station's nights and settings lie, and how they are saved."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from filelock import BaseFileLock
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from mothwatch.pipeline.captures.nights import Header, Night, fingerprint
+from mothwatch.pipeline.captures.stations import Station
+from mothwatch.pipeline.errors import MothwatchError
+from mothwatch.pipeline.vision.taxonomy import Taxon
+from mothwatch.storage.files import file_name, remove_drafts, write_whole
+from mothwatch.storage.home import Home
+from mothwatch.storage.night_reader import open_night
+from mothwatch.storage.night_writer import write_night
+
+SET_ASIDE = "set-aside"
+LONGEST_FOLDER_NAME = 240
+NAMES = TypeAdapter(tuple[str, ...])
+
+
+class ModelTaxa(BaseModel, frozen=True):
+    model: str
+    taxa: tuple[Taxon, ...]
+
+
+@dataclass(frozen=True)
+class StationRecord:
+    """One station's part of the record. The night None stands for its frames that are set aside."""
+
+    home: Home
+    name: str
+
+    @property
+    def folder(self) -> Path:
+        if len(escaped := file_name(self.name).encode()) > LONGEST_FOLDER_NAME:
+            raise MothwatchError(f"the station name {self.name} is too long; shorten it to 60 characters")
+        return self.home.record / "nights" / escaped.decode()
+
+    def path(self, night: date | None) -> Path:
+        return self.folder / f"{night or SET_ASIDE}.parquet"
+
+    def nights(self) -> list[date | None]:
+        stems = sorted(path.stem for path in self.folder.glob("*.parquet"))
+        return [None if stem == SET_ASIDE else date.fromisoformat(stem) for stem in stems]
+
+    def headers(self) -> dict[date | None, Header]:
+        headers = {}
+        for night in self.nights():
+            with suppress(FileNotFoundError), open_night(self.path(night)) as file:
+                headers[night] = file.header
+        return headers
+
+    def versions(self, night: date | None) -> dict[str, str]:
+        with suppress(FileNotFoundError), open_night(self.path(night)) as file:
+            return file.versions()
+        return {}
+
+    def state(self) -> str:
+        """A fingerprint of the station's files that changes whenever one is saved, and opens none."""
+        stamps = []
+        for path in sorted((*self.folder.glob("*.parquet"), *self.folder.glob("*.json"))):
+            with suppress(FileNotFoundError):
+                status = path.stat()
+                stamps.append((path.name, status.st_size, status.st_mtime_ns, status.st_ino))
+        return fingerprint(*stamps)
+
+    def lock(self, night: date | None) -> BaseFileLock:
+        """Held from reading a night until it is saved. Nights share locks, to keep their number small."""
+        return self.home.lock(f"night-{fingerprint(self.name)}-{night.day if night else 0}")
+
+    def settings(self) -> Station | None:
+        path = self.folder / "station.json"
+        station = _read_settings(path) if path.exists() else None
+        if station and station.name != self.name:
+            raise MothwatchError(f"this disk cannot tell the stations {station.name} and {self.name} apart")
+        return station
+
+    def save_settings(self, station: Station) -> None:
+        if self.settings() != station:
+            write_whole(self.folder / "station.json", station.model_dump_json(indent=1).encode())
+
+    def save(self, night: Night) -> None:
+        """The caller holds the night's lock. A night that has lost all its frames to others disappears."""
+        header, path = night.header, self.path(night.header.night)
+        remove_drafts(path)
+        if not night.frames:
+            path.unlink(missing_ok=True)
+            return
+        if not (taxa := _model_path(self.home, header.model_fingerprint)).exists():
+            write_whole(taxa, ModelTaxa(model=header.model, taxa=night.taxa).model_dump_json().encode())
+        if header.checklist and not (checklist := _checklist_path(self.home, header.checklist)).exists():
+            write_whole(checklist, NAMES.dump_json(night.checklist or ()))
+        write_night(path, night)
+
+
+def known_stations(home: Home) -> dict[str, Station]:
+    stations = map(_read_settings, sorted(home.record.glob("nights/*/station.json")))
+    return {station.name: station for station in stations}
+
+
+def earliest_night(home: Home) -> date | None:
+    stems = (path.stem for path in home.record.glob("nights/*/[0-9]*.parquet"))
+    return min(map(date.fromisoformat, stems), default=None)
+
+
+def read_model_taxa(home: Home, model_fingerprint: str) -> ModelTaxa:
+    return ModelTaxa.model_validate_json(_model_path(home, model_fingerprint).read_bytes())
+
+
+def read_checklist(home: Home, checklist: str) -> tuple[str, ...]:
+    return NAMES.validate_json(_checklist_path(home, checklist).read_bytes())
+
+
+def _read_settings(path: Path) -> Station:
+    try:
+        return Station.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        raise MothwatchError(f"{path} is damaged; delete it, and the next run writes it again") from error
+
+
+def _model_path(home: Home, model_fingerprint: str) -> Path:
+    return home.record / "models" / f"{file_name(model_fingerprint)}.json"
+
+
+def _checklist_path(home: Home, checklist: str) -> Path:
+    return home.record / "checklists" / f"{checklist}.json"
