@@ -1,9 +1,11 @@
 """The multi-species indicator: the geometric mean of the species' indices."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import special
 
 from mothwatch.pipeline.population.collation import LinkedSeasons
@@ -16,17 +18,17 @@ def indicator(species: Sequence[Sequence[LinkedSeasons]]) -> pd.DataFrame:
 
     It is chained from season to season, so that a species which joins or leaves does not move it.
     """
-    seasons = np.unique([season for taxon in species for linked in taxon for season in linked.seasons])
+    seasons = _well_covered([season for taxon in species for linked in taxon for season in linked.seasons])
     present = np.zeros((len(species), len(seasons)), bool)
     steps = np.full(present.shape, np.nan)
     for row, taxon in enumerate(species):
         for linked in taxon:
-            places = np.searchsorted(seasons, linked.seasons)
-            present[row, places] = True
+            present[row] |= (seasons[:, None] == linked.seasons).any(axis=1)
             # A species' change across seasons that it lacks is spread evenly over them.
-            spanned = np.arange(places[0], places[-1] + 1)
-            logs = np.interp(seasons[spanned], linked.seasons, np.log(linked.index))
-            steps[row, spanned[1:]] = np.diff(logs)
+            spanned = np.flatnonzero((linked.seasons[0] <= seasons) & (seasons <= linked.seasons[-1]))
+            steps[row, spanned[1:]] = np.diff(
+                np.interp(seasons[spanned], linked.seasons, np.log(linked.index))
+            )
     rows = []
     stretch, level, influence, chained = 0, 0.0, np.zeros(len(species)), np.zeros(len(species), bool)
     for column, season in enumerate(seasons):
@@ -47,3 +49,10 @@ def indicator(species: Sequence[Sequence[LinkedSeasons]]) -> pd.DataFrame:
         rows.append((season, stretch, *values, present[:, column].sum()))
     table = pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
     return table[table.duplicated("stretch", keep=False)].reset_index(drop=True)
+
+
+def _well_covered(indexed: Sequence[int]) -> NDArray[np.intp]:
+    """Leaves out a season with under half the species of the one before or after, such as one just begun."""
+    species = Counter(indexed)
+    beside = {season: max(species[season - 1], species[season + 1]) for season in species}
+    return np.array(sorted(season for season in species if 2 * species[season] >= beside[season]), np.intp)

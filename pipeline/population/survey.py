@@ -35,6 +35,7 @@ class Survey:
         lineages = [lineage(taxon) for taxon in self.taxa]
         by_name = {taxon.name: taxon for line in lineages for taxon in line}
         by_name.update((taxon.name, taxon) for taxon in self.taxa)
+        by_name[UNNAMED] = Taxon(label="", name=UNNAMED, rank="order", english_name="All moths")
         column = {name: i for i, name in enumerate(sorted(by_name))}
         belongs = sparse.dok_array((len(self.taxa), len(column)), dtype=self.counts.dtype)
         for row, line in enumerate(lineages):
@@ -53,5 +54,5 @@ def lineage(taxon: Taxon) -> list[Taxon]:
         above.append(Taxon(label="", name=taxon.genus, rank="genus", genus=taxon.genus, family=taxon.family))
     if taxon.family:
         above.append(Taxon(label="", name=taxon.family, rank="family", family=taxon.family))
-    above.append(Taxon(label="", name=UNNAMED, rank="order", english_name="All moths"))
+    above.append(Taxon(label="", name=UNNAMED, rank="order"))
     return [taxon, *(higher for higher in above if higher.name != taxon.name)]

@@ -197,3 +197,14 @@ def test_any_counts_give_finite_results(records):
         trends = analyse(survey_of(rows)).trends
     assert np.isfinite(trends.indices[["index", "low", "high"]]).all(axis=None)
     assert (MOTH in set(trends.table["taxon"])) == rows["count"].any()
+
+
+def test_the_indicator_does_not_hang_on_a_season_that_few_species_have():
+    many = [catch("a", "2011-01-01", "2015-12-31", 3000, taxon=name) for name in "vwxyz"]
+    few = [
+        catch("b", "2010-01-01", "2015-12-31", lambda n: np.where(n.year > 2010, 3000, 30), taxon=t)
+        for t in "pq"
+    ]
+    indicator = analyse(survey_of(*many, *few)).trends.indicator
+    assert indicator["season"].tolist() == [2011, 2012, 2013, 2014, 2015]
+    assert indicator["indicator"].to_numpy() == pytest.approx(100, rel=0.08)

@@ -1,0 +1,63 @@
+"""Reading a file of manual trap records."""
+
+from datetime import date, timedelta
+from pathlib import Path
+
+import pyarrow as pa
+
+from mothwatch.pipeline.errors import MothwatchError
+from mothwatch.storage.spreadsheets import NO_VALUE, Sheet, read_sheet
+
+REQUIRED = ("station", "night", "taxon", "count")
+LIMITS = {"latitude": 90, "longitude": 180}
+ALIASES = {
+    **dict.fromkeys(("site", "location", "station name", "site name"), "station"),
+    "date": "night",
+    **dict.fromkeys(("species", "scientific name"), "taxon"),
+    **dict.fromkeys(("number", "quantity", "individuals", "abundance"), "count"),
+    "lat": "latitude",
+    **dict.fromkeys(("lon", "long", "lng"), "longitude"),
+}
+EARLIEST = date(1850, 1, 1)
+MOST_MOTHS = 1_000_000
+SUMS = frozenset({"total", "totals", "subtotal", "grand total", "sum"})
+
+
+def read_counts(path: Path) -> pa.Table:
+    """The columns `REQUIRED`, `latitude` and `longitude`. An empty taxon marks a night as run."""
+    sheet = read_sheet(path, REQUIRED, tuple(LIMITS), ALIASES)
+    if not len(sheet):
+        raise MothwatchError(f"{path}: there are no rows below the header")
+    stations, nights, counts = sheet.texts("station"), sheet.dates("night"), sheet.whole_numbers("count")
+    taxa = ["" if cell.lower() in NO_VALUE else cell for cell in sheet.texts("taxon")]
+    # Somewhere on Earth it is already tomorrow.
+    latest = date.today() + timedelta(days=1)
+    for row, cells in enumerate(zip(stations, nights, taxa, counts, strict=True)):
+        if cause := _fault(*cells, latest):
+            raise sheet.error(row, cause)
+    columns = dict(zip(REQUIRED, (stations, nights, taxa, [count or 0 for count in counts]), strict=True))
+    return pa.table({**columns, **{name: _degrees(sheet, name) for name in LIMITS}})
+
+
+def _fault(station: str, night: date | None, taxon: str, count: int | None, latest: date) -> str | None:
+    if taxon.lower() in SUMS or station.lower() in SUMS:
+        return "this row is a sum of others, whose moths would count twice; delete it"
+    if not station or night is None:
+        return f"the {'night' if station else 'station'} is empty; fill it in on every row"
+    if not EARLIEST <= night <= latest:
+        return f"the night {night} lies {'in the future' if night > latest else f'before {EARLIEST.year}'}"
+    if count is None:
+        return f'"{taxon}" has no count' if taxon else None
+    if not 0 <= count <= MOST_MOTHS:
+        return f"the count {count} is not between 0 and {MOST_MOTHS:,}"
+    if count and not taxon:
+        return f"the count {count} has no taxon; write Lepidoptera for moths without a name"
+    return None
+
+
+def _degrees(sheet: Sheet, column: str) -> pa.Array:
+    values = sheet.numbers(column)
+    for row, value in enumerate(values):
+        if value and abs(value) > LIMITS[column]:
+            raise sheet.error(row, f"the {column} {value:g} is not within ±{LIMITS[column]} degrees")
+    return pa.array(values, pa.float64())
