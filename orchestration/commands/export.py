@@ -1,0 +1,56 @@
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+app = typer.Typer()
+
+Format = Literal["csv", "parquet", "camtrap-dp", "darwin-core"]
+Table = Literal["counts", "nights", "individuals", "trends", "indices", "indicator"]
+Licence = Literal["CC0-1.0", "CC-BY-4.0", "CC-BY-NC-4.0"]
+DAY = ["%Y-%m-%d"]
+
+
+@app.command()
+def export(
+    kind: Annotated[
+        Format, typer.Argument(metavar="FORMAT", help="csv, parquet, camtrap-dp or darwin-core.")
+    ],
+    out: Annotated[Path, typer.Option(help="The file to write; for camtrap-dp, the folder.")],
+    table: Annotated[Table | None, typer.Option(help="For csv and parquet. The default is counts.")] = None,
+    station: Annotated[list[str] | None, typer.Option(help="Only this station. May be repeated.")] = None,
+    first: Annotated[datetime | None, typer.Option("--from", formats=DAY, help="The first night.")] = None,
+    last: Annotated[datetime | None, typer.Option("--to", formats=DAY, help="The last night.")] = None,
+    coarsen: Annotated[
+        float | None,
+        typer.Option(min=0.0001, max=10, metavar="DEGREES", help="Round coordinates; 0.1 is about 10 km."),
+    ] = None,
+    title: Annotated[str, typer.Option(help="The data set's title.")] = "Moth counts",
+    creator: Annotated[str | None, typer.Option(help="Who publishes the data set.")] = None,
+    licence: Annotated[Licence | None, typer.Option(case_sensitive=False, help="Its licence.")] = None,
+    boxes: Annotated[bool, typer.Option("--boxes", help="For camtrap-dp: add every box.")] = False,
+    absences: Annotated[bool, typer.Option(help="For darwin-core: list the species not seen.")] = True,
+) -> None:
+    """Write counts for a spreadsheet, an analysis or a data archive."""
+    if table and kind not in ("csv", "parquet"):
+        raise typer.BadParameter("--table goes with csv and parquet")
+    from mothwatch.storage.exports.camtrap_dp import export_camtrap_dp
+    from mothwatch.storage.exports.darwin_core import export_darwin_core
+    from mothwatch.storage.exports.destination import checked_destination
+    from mothwatch.storage.exports.selection import SIMULATED, ExportOptions
+    from mothwatch.storage.exports.tables import export_table
+    from mothwatch.storage.home import open_home
+
+    home = open_home()
+    days = (first and first.date(), last and last.date())
+    options = ExportOptions(tuple(station or ()), *days, coarsen, title, creator, licence)
+    out = checked_destination(home, out, is_folder=kind == "camtrap-dp")
+    notices = []
+    if kind == "camtrap-dp":
+        notices = export_camtrap_dp(home, out, options, boxes)
+    elif kind == "darwin-core":
+        notices = export_darwin_core(home, out, options, absences)
+    else:
+        export_table(home, out, kind, table or "counts", options)
+    print(f"Wrote {out}.", *notices, *[SIMULATED] * home.simulated, sep="\n")
