@@ -240,3 +240,7 @@ def data_dictionary() -> str:
         + "".join(f"| `{column.name}` | `{column.type}` | {column.doc} |\n" for column in table.columns)
         for table in TABLES
     )
+
+
+if __name__ == "__main__":
+    print(data_dictionary(), end="")

@@ -53,7 +53,8 @@ def night_results(
                coalesce(sum(individuals) FILTER (taxon = 'Lepidoptera'), 0)
         FROM (FROM nights WHERE {_of_station(station)}
               QUALIFY {not last_only} OR night = max(night) OVER (PARTITION BY station))
-        LEFT JOIN abundance USING (station, night) GROUP BY ALL ORDER BY station, night"""
+        LEFT JOIN abundance USING (station, night)
+        GROUP BY station, night, status, frames, files, hours, model ORDER BY station, night"""
     return [NightResult(*row) for row in connection.execute(query).fetchall()]
 
 

@@ -16,7 +16,8 @@ NIGHTS_COMPARED = 2
 """On either side, so that one night on which the detector missed it does not revive a screw."""
 LONGEST_PAUSE = timedelta(days=14)
 SAME_PLACE = 0.6
-SAME_PICTURE = 0.85
+SAME_PICTURE = 0.65
+"""One thing on two nights scores about 0.9; another species, or the same turned by 20°, under 0.45."""
 PATCH, SLACK = 40, 5
 
 

@@ -17,6 +17,8 @@ from mothwatch.pipeline.captures.summary import Summary
 PEER_WINDOW = timedelta(days=21)
 ENOUGH = 0.8
 """The share of its usual effort that a complete night has."""
+ENOUGH_IN_ANY_SEASON = 0.4
+"""The same for a lone night, which can only be held against nights of other months."""
 HABIT_NIGHTS = 5
 FRAMES_TO_TELL_TRIGGER = 10
 
@@ -43,7 +45,12 @@ def judge(station: Station, summaries: Mapping[date, Summary]) -> dict[date, Jud
             backdrops[numbers[night]] = own.backdrop
         # Where only motion fires the camera, few frames mean few moths, not a short night.
         if own.hours is not None and trigger != "motion":
-            findings += _effort(own, peers)
+            if len(peers) > 1:
+                findings += _effort(own, peers, ENOUGH)
+            else:
+                alike = [other for other in nights if numbers[other] == numbers[night]]
+                nearest = sorted(alike, key=lambda other: abs(other - night))[:HABIT_NIGHTS]
+                findings += _effort(own, [summaries[other] for other in nearest], ENOUGH_IN_ANY_SEASON)
         judgements[night] = Judgement(tuple(findings), trigger)
     return judgements
 
@@ -85,23 +92,23 @@ def _featureless(own: Summary, peers: Sequence[Summary]) -> Iterator[Finding]:
         yield Finding("fogged", "unusable", "the frames lack the detail that this sheet usually shows")
 
 
-def _effort(own: Summary, peers: Sequence[Summary]) -> Iterator[Finding]:
+def _effort(own: Summary, peers: Sequence[Summary], enough: float) -> Iterator[Finding]:
     def usual(values: list[float]) -> float:
         return sorted(values)[len(values) * 2 // 3]
 
     rhythms = [peer.ran for peer in peers if peer.hours is not None]
     hours, watched = usual([one.hours for one in rhythms]), usual([one.watched_hours for one in rhythms])
     ran = own.ran
-    if ran.hours < ENOUGH * hours:
+    if ran.hours < enough * hours:
         message = f"it ran for {_span(ran.hours)} of its usual {_span(hours)}, until {own.ended_at:%H:%M}"
         yield Finding("short_night", "partial", message)
         return
     # With no other night to show a schedule of blocks, a single break is taken for a failure.
     if len(rhythms) == 1 and ran.breaks == 1 and ran.trigger:
-        watched = ran.hours
-    if ran.breaks and ran.watched_hours < 0.9 * watched:
+        watched, enough = ran.hours, ENOUGH
+    if ran.breaks and ran.watched_hours < (enough + 0.1) * watched:
         message = f"frames cover {_span(ran.watched_hours)} of the usual {_span(watched)}"
-        yield Finding("gaps", "partial" if ran.watched_hours < ENOUGH * watched else "none", message)
+        yield Finding("gaps", "partial" if ran.watched_hours < enough * watched else "none", message)
 
 
 def _clock(own: Summary, peers: Sequence[Summary]) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ BY_PRODUCT_FOLDER = re.compile(
     re.IGNORECASE,
 )
 BY_PRODUCT_NAME = re.compile(
-    r"[_ .-](crop|cropped|overlay|patch|thumb|thumbnail|annotated)([_ -]?\d+)*\.\w+$"
+    r"[_ .-](crop|cropped|overlay|patch|thumb|thumbnail|annotated)([_ -]?\d{1,5}(?!\d))*\.\w+$"
     r"|\d[_ .-](crop|overlay)[_ .-]",
     re.IGNORECASE,
 )

@@ -24,8 +24,9 @@ TIME_PATTERNS = tuple(
         rf"{_DAY}(?:[-_ T]{{0,3}}| at ){_SECONDS}(?:\d{{3}}|\d{{6}})?",
         # Four digits after a date are a counter, unless a T or a mark between them makes them a time.
         rf"{_DAY}(?:[-_ ]?T[-_ ]?|[-_ ]+(?=\d\d[-_.:h]\d\d))(?P<hour>\d\d)[-_.:h]?(?P<minute>\d\d)",
-        r"(?P<year>20\d\d)(?P<month>0\d|1[0-2])(?P<day>\d\d)(?P<hour>\d\d)(?P<minute>\d\d)",
         rf"{_SHORT_DAY}[-_T]?(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)",
+        # Twelve digits that start with 2013 or later cannot be read the way above, which has no month 13.
+        r"(?P<year>20\d\d)(?P<month>0\d|1[0-2])(?P<day>\d\d)(?P<hour>\d\d)(?P<minute>\d\d)",
     )
 )
 DAY_PATTERN = re.compile(rf"(?<!\d)(?={_DAY}(?!\d))")

@@ -1,0 +1,33 @@
+"""Stations and nights as Dagster partitions."""
+
+from collections.abc import Iterable
+from datetime import date
+from urllib.parse import unquote
+
+import dagster as dg
+
+from mothwatch.storage.files import file_name
+
+STATIONS = "stations"
+
+
+def station_nights(first_night: date) -> dg.MultiPartitionsDefinition:
+    # East of Greenwich, a night begins before its day has ended in UTC.
+    nights = dg.DailyPartitionsDefinition(start_date=str(first_night), end_offset=2)
+    return dg.MultiPartitionsDefinition(
+        {"station": dg.DynamicPartitionsDefinition(name=STATIONS), "night": nights}
+    )
+
+
+def register_stations(instance: dg.DagsterInstance, stations: Iterable[str]) -> None:
+    instance.add_dynamic_partitions(STATIONS, [file_name(station) for station in stations])
+
+
+def partition_key(station: str, night: date) -> dg.MultiPartitionKey:
+    """The name is escaped, since Dagster gives `|`, `,` and brackets a meaning."""
+    return dg.MultiPartitionKey({"station": file_name(station), "night": str(night)})
+
+
+def station_night(key: str) -> tuple[str, date]:
+    night, station = key.split("|")
+    return unquote(station), date.fromisoformat(night)

@@ -1,0 +1,38 @@
+"""What `mothwatch run` does, as a function."""
+
+from pathlib import Path
+
+from mothwatch.orchestration.planning import Selection
+from mothwatch.orchestration.progress import Progress
+from mothwatch.orchestration.runs import Report, Run
+from mothwatch.storage.home import Home, create_home
+from mothwatch.storage.models import load_model
+from mothwatch.storage.sources import open_source
+
+EVERYTHING = Selection()
+
+
+def run_source(
+    source: str | Path,
+    home: Home,
+    model_folder: Path | None = None,
+    selection: Selection = EVERYTHING,
+    device: str = "auto",
+    progress: Progress | None = None,
+    dry_run: bool = False,
+) -> Report:
+    """Process every new or changed night. Check `Report.succeeded`: a night's failure raises nothing."""
+    run = Run(home, open_source(str(source)), load_model(model_folder, device), progress)
+    run.plan(selection)
+    if dry_run:
+        return run.report
+    create_home(home.path)
+    if run.report.due:
+        # Dagster takes seconds to start, which a run that finds nothing new can save.
+        from mothwatch.orchestration.instance import materialize
+
+        materialize(run, selection)
+    else:
+        for _ in run.execute():
+            pass
+    return run.report
