@@ -32,13 +32,15 @@ class Picture:
     """Of the upright picture at full size, as is `height`."""
     height: int
 
-    @property
-    def scale(self) -> float:
-        return self.pixels.shape[1] / self.width
-
 
 def decode(data: bytes, longer_side: int | None = None) -> Picture:
     """Decode a picture. A JPEG is halved inside the decoder for as long as it keeps `longer_side` pixels."""
+    image, width, height = decode_image(data, longer_side)
+    return Picture(np.asarray(image), width, height)
+
+
+def decode_image(data: bytes, longer_side: int | None = None) -> tuple[Image.Image, int, int]:
+    """As `decode`, but left in Pillow, which spares two copies where only small regions are wanted."""
     if not data:
         raise UnreadablePicture("the file is empty")
     try:
@@ -54,18 +56,19 @@ def decode(data: bytes, longer_side: int | None = None) -> Picture:
             if image.getexif().get(ExifTags.Base.Orientation) in SIDEWAYS_ORIENTATIONS:
                 width, height = height, width
             ImageOps.exif_transpose(image, in_place=True)
-            return Picture(_rgb(image), width, height)
+            return _rgb(image), width, height
     except UnidentifiedImageError as error:
         raise UnreadablePicture("it is not a JPEG or PNG picture") from error
     except (OSError, SyntaxError, ValueError) as error:
         raise UnreadablePicture(f"it is damaged: {error}") from error
 
 
-def _rgb(image: Image.Image) -> Pixels:
+def _rgb(image: Image.Image) -> Image.Image:
+    image.load()
     if image.mode == "I;16":
         # Pillow clips 16-bit grey to white instead of scaling it.
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    return image if image.mode == "RGB" else image.convert("RGB")
 
 
 def resized(pixels: NDArray, width: int, height: int) -> NDArray:

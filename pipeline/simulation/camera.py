@@ -22,7 +22,7 @@ def photographed(scene: Pixels, rng: Generator, harshness: float = 1) -> Pixels:
     """The scene through a random station's light and camera. A `harshness` of 0 is a good one's."""
     height, width = scene.shape[:2]
     cast = np.exp(rng.normal(0, 0.2 if rng.random() < 0.25 else 0.05, 3) * harshness)
-    exposure = np.exp(rng.uniform(-0.5, 0.25) * harshness)
+    exposure = np.exp(rng.uniform(-0.5, 0.17) * harshness)
     light = np.exp(rng.uniform(0, 0.22) * harshness * noise(rng, height, width, 2, 2)) * exposure
     tint = cast / cast.max() ** 0.7
     lit = cv2.multiply(scene, cv2.merge([light * np.float32(share) for share in tint]), dtype=cv2.CV_8U)
@@ -44,4 +44,6 @@ def photographed(scene: Pixels, rng: Generator, harshness: float = 1) -> Pixels:
     if rng.random() < 0.3:
         amount = rng.uniform(0, 1.2) * harshness
         lit = cv2.addWeighted(lit, 1 + amount, cv2.GaussianBlur(lit, (0, 0), rng.uniform(0.8, 2)), -amount, 0)
-    return decode(encode_jpeg(np.asarray(lit, np.uint8), int(95 - 55 * harshness * rng.random()))).pixels
+    return decode(
+        encode_jpeg(np.asarray(lit, np.uint8), int(95 - 55 * harshness * rng.random()))
+    ).pixels.copy()

@@ -57,7 +57,7 @@ class Finish:
     blur: float = 0
 
 
-def paste(scene: Pixels, placement: Placement, finish: Finish = Finish()) -> None:  # noqa: B008
+def paste(scene: Pixels, placement: Placement, finish: Finish = Finish()) -> None:
     rgba, matrix = placement.cutout.rgba, placement.matrix
     zoom = placement.length / placement.cutout.length
     if zoom < 0.7:

@@ -18,7 +18,7 @@ def plain_sheet(rng: Generator, height: int, width: int) -> Pixels:
         rows, columns = int(height / coarseness[0]), int(width / coarseness[1])
         shade += 0.045 * rng.random() ** 3 * noise(rng, height, width, rows, columns)
     grey = (rng.uniform(195, 235) * (1 + shade)).clip(0, 255).astype(np.uint8)
-    for _ in range(int(400 * rng.random() ** 4) + 3):
+    for _ in range(int(min(width, 400) * rng.random() ** 5) + 2):
         centre, radii = rng.integers((width, height)).tolist(), rng.geometric(0.65, 2) - 1
         cv2.ellipse(
             grey,

@@ -1,0 +1,87 @@
+"""Labelled photos, and the tidying that a folder of them needs before training."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import NDArray
+from scipy.sparse.csgraph import connected_components
+from sklearn.neighbors import radius_neighbors_graph
+
+from mothwatch.pipeline.captures.pictures import Pixels, UnreadablePicture, decode, fitted, resized
+from mothwatch.pipeline.vision.crops import LARGEST_CROP
+from mothwatch.pipeline.vision.manifest import digest_of
+from mothwatch.pipeline.vision.taxonomy import Taxon
+
+THUMBNAIL_SIDE = 16
+# In levels of 255. Saving a photo again, or at another size, changes its thumbnail by less.
+DUPLICATE_DISTANCE = 1.2
+
+
+@dataclass(frozen=True)
+class Photo:
+    name: str
+    taxon: Taxon
+    read: Callable[[], bytes]
+
+    def pixels(self) -> Pixels:
+        pixels = decode(self.read(), LARGEST_CROP).pixels
+        return fitted(pixels, LARGEST_CROP) if max(pixels.shape) > LARGEST_CROP else pixels
+
+    def digest(self) -> str:
+        return digest_of(self.read())
+
+
+@dataclass(frozen=True)
+class Tidied:
+    photos: list[Photo]
+    notes: list[str]
+    """What was left out, and why."""
+
+
+def tidy(photos: Sequence[Photo], least: int, most: int) -> Tidied:
+    """Leave out the unreadable, duplicates and classes with under `least` photos, and cap the rest at `most`."""
+    thumbnails = Parallel(n_jobs=-1, prefer="threads")(delayed(_thumbnail)(photo) for photo in photos)
+    notes = [
+        f"{photo.name}: {own}" for photo, own in zip(photos, thumbnails, strict=True) if isinstance(own, str)
+    ]
+    readable = [index for index, own in enumerate(thumbnails) if not isinstance(own, str)]
+    by_class: dict[Taxon, list[Photo]] = {photo.taxon: [] for photo in photos}
+    for first, *copies in _look_alikes(
+        [photos[i] for i in readable], np.array([thumbnails[i] for i in readable])
+    ):
+        if any(copy.taxon != first.taxon for copy in copies):
+            notes.append(
+                f"{', '.join(photo.name for photo in (first, *copies))}: one photo in several classes"
+            )
+            continue
+        notes += [f"{copy.name}: a duplicate of {first.name}" for copy in copies]
+        by_class[first.taxon].append(first)
+    kept = []
+    for taxon, own in by_class.items():
+        if len(own) < least:
+            notes.append(f"{taxon.label}: too few photos, {len(own)} of the {least} that a class needs")
+            continue
+        if len(own) > most:
+            notes.append(f"{taxon.label}: {len(own) - most} photos beyond the {most} that a class may have")
+        kept += [own[index] for index in np.unique(np.linspace(0, len(own) - 1, most).round().astype(int))]
+    return Tidied(kept, notes)
+
+
+def _thumbnail(photo: Photo) -> NDArray | str:
+    try:
+        return resized(photo.pixels(), THUMBNAIL_SIDE, THUMBNAIL_SIDE).ravel().astype(np.float32)
+    except UnreadablePicture as cause:
+        return str(cause)
+
+
+def _look_alikes(photos: Sequence[Photo], thumbnails: NDArray) -> list[list[Photo]]:
+    if not photos:
+        return []
+    near = radius_neighbors_graph(thumbnails, DUPLICATE_DISTANCE * thumbnails.shape[1] ** 0.5)
+    groups = defaultdict(list)
+    for photo, group in zip(photos, connected_components(near)[1], strict=True):
+        groups[group].append(photo)
+    return list(groups.values())

@@ -1,0 +1,66 @@
+"""Looks at each insect's crops: once where that settles it, and again, turned, where it does not."""
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+from joblib import cpu_count
+from numpy.typing import NDArray
+
+from mothwatch.pipeline.captures.pictures import Pixels
+from mothwatch.pipeline.vision.encoder import Description
+from mothwatch.pipeline.vision.model import Model
+from mothwatch.pipeline.vision.naming import Evidence, name_moth
+
+SURE = 0.95
+FURTHER_TURNS = (1, 2)
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def in_batches(
+    work: Callable[[Sequence[Item]], Iterable[Result]], items: Sequence[Item], size: int
+) -> list[Result]:
+    """Work through the items on every core, in batches of at most `size`."""
+    size = max(1, min(size, len(items) // cpu_count()))
+    with ThreadPoolExecutor(cpu_count()) as pool:
+        done = pool.map(work, (items[start : start + size] for start in range(0, len(items), size)))
+        return [result for batch in done for result in batch]
+
+
+def describe_insects(insects: Sequence[Sequence[Pixels]], model: Model) -> list[list[Description]]:
+    """For each insect's crops, best first, the descriptions of as many of them as were needed."""
+    first = model.encoder.describe([crops[0] for crops in insects])
+    looks = [[[description]] for description in first]
+    doubtful = [
+        index
+        for index, crops in enumerate(insects)
+        if _is_doubtful(evidence_from(first[index].embedding[None], crops[0].shape[0], model), model)
+    ]
+    for turns in FURTHER_TURNS if doubtful else ():
+        views = [turns % len(insects[index]) for index in doubtful]
+        crops = [insects[index][view] for index, view in zip(doubtful, views, strict=True)]
+        for index, view, description in zip(
+            doubtful, views, model.encoder.describe(crops, turns), strict=True
+        ):
+            if view == len(looks[index]):
+                looks[index].append([])
+            looks[index][view].append(description)
+    return [[_averaged(view) for view in insect] for insect in looks]
+
+
+def evidence_from(embeddings: NDArray, crop_side: float, model: Model) -> Evidence:
+    return Evidence(model.head.likeness(embeddings).mean(axis=0), crop_side)
+
+
+def _is_doubtful(evidence: Evidence, model: Model) -> bool:
+    name = name_moth(evidence, model.taxa, model.manifest.calibration)
+    return name.taxon != name.candidates[0].taxon or name.confidence < SURE
+
+
+def _averaged(descriptions: Sequence[Description]) -> Description:
+    mean = np.mean([description.embedding for description in descriptions], axis=0, dtype=np.float32)
+    return replace(descriptions[0], embedding=mean.astype(np.float16))

@@ -1,0 +1,77 @@
+"""The classifier's network: a backbone that describes the whole moth and each of its parts."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from timm.models import VisionTransformer
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from mothwatch.pipeline.errors import MothwatchError
+from mothwatch.pipeline.vision.backbones import Normalise, as_tensors, pretrained_backbone
+from mothwatch.pipeline.vision.manifest import EncoderSettings, Weights
+
+LAST_BLOCKS = 4
+PART_SHARPNESS = 20.0
+
+
+def sized_backbone(name: str, side: int, folder: Path | None) -> Any:
+    backbone = pretrained_backbone(name, folder, num_classes=0)
+    if isinstance(backbone, VisionTransformer):
+        backbone.set_input_size(img_size=(side, side))
+    return backbone.requires_grad_(False)
+
+
+def checksum(backbone: nn.Module) -> float:
+    return float(torch.stack([weight.abs().mean() for weight in backbone.parameters()]).mean())
+
+
+class EncoderNetwork(nn.Module):
+    """Each patch of the picture goes to the prototype it resembles most: a part's, or one of the ground's.
+
+    `weights` holds those prototypes, parts first, and any low-rank changes to the backbone's layers.
+    """
+
+    def __init__(self, settings: EncoderSettings, weights: Weights, folder: Path | None = None) -> None:
+        super().__init__()
+        self.part_count = settings.parts
+        self.normalise = Normalise(settings.mean, settings.std)
+        self.backbone = sized_backbone(settings.backbone, settings.side, folder)
+        if settings.checksum and abs(checksum(self.backbone) / settings.checksum - 1) > 1e-3:
+            raise MothwatchError(
+                f"the weights found for {settings.backbone} are not those this model was made with"
+            )
+        tensors = as_tensors(weights)
+        self.prototypes = nn.Parameter(tensors.get("prototypes", torch.empty(0)))
+        for name, layer in self.backbone.named_modules():
+            if f"{name}.up" in tensors:
+                layer.weight += tensors[f"{name}.up"] @ tensors[f"{name}.down"]
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Unit vectors for the whole and for the parts together, and each patch's share in each part."""
+        whole, patches = self.describe(pixels)
+        likeness = normalize(patches, dim=-1) @ normalize(self.prototypes, dim=-1).T
+        shares = (PART_SHARPNESS * likeness).softmax(dim=-1)[..., : self.part_count].transpose(1, 2)
+        parts = normalize((shares + 1e-4) @ patches, dim=-1)
+        return normalize(whole, dim=-1), normalize(parts.flatten(1), dim=-1), shares
+
+    def describe(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        """One vector for each picture, and one for each patch of its square grid, row by row."""
+        backbone, pictures = self.backbone, self.normalise(pixels)
+        if isinstance(backbone, VisionTransformer) and backbone.has_class_token:
+            blocks: Any = backbone.forward_intermediates(
+                pictures,
+                LAST_BLOCKS,
+                return_prefix_tokens=True,
+                norm=True,
+                output_fmt="NLC",
+                intermediates_only=True,
+            )
+            return torch.cat([prefix[:, 0] for _, prefix in blocks], dim=1), blocks[-1][0]
+        features = backbone.forward_features(pictures)
+        whole = backbone.forward_head(features, pre_logits=True)
+        if features.ndim == 3:
+            return whole, features[:, getattr(backbone, "num_prefix_tokens", 0) :]
+        channels_last = getattr(backbone, "output_fmt", "NCHW") == "NHWC"
+        return whole, features.flatten(1, 2) if channels_last else features.flatten(2).transpose(1, 2)

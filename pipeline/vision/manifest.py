@@ -1,0 +1,70 @@
+"""What a model folder says of itself. Preprocessing is saved here, so a model cannot be fed wrongly."""
+
+import hashlib
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from mothwatch.pipeline.vision.locality import Region
+from mothwatch.pipeline.vision.taxonomy import Taxon
+
+Weights = dict[str, NDArray]
+
+
+class DetectorSettings(BaseModel, frozen=True):
+    backbone: str = "mobilenetv4_conv_small.e2400_r224_in1k"
+    side: int = 960
+    """The least longer side, in pixels, at which frames are searched."""
+
+
+class EncoderSettings(BaseModel, frozen=True):
+    backbone: str = "vit_base_patch14_reg4_dinov2.lvd142m"
+    side: int = 224
+    parts: int = 4
+    mean: tuple[float, ...] = (0.485, 0.456, 0.406)
+    std: tuple[float, ...] = (0.229, 0.224, 0.225)
+    checksum: float | None = None
+    """The backbone's mean absolute weight, which tells a wrong download or folder from the right one."""
+
+
+class RankCalibration(BaseModel, frozen=True):
+    """A logistic model of whether the best name at one rank is right, and the confidence that it needs."""
+
+    weights: tuple[float, ...]
+    bias: float
+    threshold: float
+
+
+class Calibration(BaseModel, frozen=True):
+    sharpness: float
+    """Turns similarities into log-probabilities."""
+    species: RankCalibration
+    genus: RankCalibration
+    family: RankCalibration
+
+
+class Manifest(BaseModel, frozen=True):
+    format: Literal[1] = 1
+    name: str
+    region: Region | None = None
+    detector: DetectorSettings
+    encoder: EncoderSettings
+    calibration: Calibration
+    taxa: tuple[Taxon, ...]
+
+
+def fingerprint(*parts: str | BaseModel | Weights) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, dict):
+            for name in sorted(part):
+                digest.update(name.encode() + np.ascontiguousarray(part[name]).tobytes())
+        else:
+            digest.update((part if isinstance(part, str) else part.model_dump_json()).encode())
+    return digest.hexdigest()[:16]
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:12]

@@ -1,0 +1,134 @@
+"""Links a night's boxes into tracks, so that each insect counts once however many frames show it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+
+from mothwatch.pipeline.vision.boxes import centres, shares_inside
+from mothwatch.pipeline.vision.findings import DetectedFrame, Track
+from mothwatch.pipeline.vision.head import unit
+from mothwatch.pipeline.vision.sameness import Sightings, log_odds
+
+SURE_SCORE = 0.4
+ASSUMED_INTERVAL = 60.0
+# A lost insect is looked for during this many seconds, and in at least this many frames.
+PATIENCE_SECONDS = 180.0
+PATIENCE_FRAMES = 3
+MISS_PENALTY = 1.5
+FAINT_PENALTY = 3.0
+LOOK_MEMORY = 0.75
+
+
+@dataclass
+class _Trail:
+    """A track in the making, with what its insect was last known to be like."""
+
+    place: NDArray
+    size: float
+    look: NDArray
+    seconds: float
+    crowded: float
+    frames: list[int] = field(default_factory=list)
+    rows: list[int] = field(default_factory=list)
+    scores: list[float] = field(default_factory=list)
+    crowding: list[float] = field(default_factory=list)
+
+    def extend(self, frame: int, row: int, seen: Sightings, score: float) -> None:
+        crowded = float(seen.crowded[row])
+        # A spoilt view should not overwrite the memory of a clear one.
+        share = (1 - LOOK_MEMORY) * (1.05 - crowded) / (1.05 - self.crowded)
+        share = min(max(share, (1.05 - crowded) / (len(self.frames) + 1)), 0.9)
+        self.look = self.look + share * (seen.looks[row] - self.look)
+        self.size += share * (float(seen.sizes[row]) - self.size)
+        self.crowded += share * (crowded - self.crowded)
+        self.place, self.seconds = seen.places[row], seen.seconds[row]
+        self.frames.append(frame)
+        self.rows.append(row)
+        self.scores.append(score)
+        self.crowding.append(crowded)
+
+
+def link(frames: Sequence[DetectedFrame]) -> list[Track]:
+    """Tracks in order of first appearance. Boxes that never amount to an insect belong to none."""
+    times = _times(frames)
+    trails = sorted(_trails(frames, times), key=lambda trail: (trail.frames[0], trail.rows[0]))
+    return [
+        Track(np.array(trail.frames, np.int32), np.array(trail.rows, np.int32))
+        for trail in trails
+        if _is_real(trail, times)
+    ]
+
+
+def _times(frames: Sequence[DetectedFrame]) -> NDArray:
+    if any(frame.seconds is None for frame in frames):
+        return np.arange(len(frames)) * ASSUMED_INTERVAL
+    return np.array([frame.seconds for frame in frames])
+
+
+def _sightings(frame: DetectedFrame, seconds: float) -> Sightings:
+    found = frame.detections
+    covered = shares_inside(found.boxes, found.boxes) * (found.scores >= SURE_SCORE)
+    np.fill_diagonal(covered, 0)
+    at_edge = (found.boxes[:, :2] <= 1) | (found.boxes[:, 2:] >= (frame.width - 1, frame.height - 1))
+    crowded = np.maximum(1.5 * covered.max(axis=1, initial=0), 0.5 * at_edge.any(axis=1)).clip(0, 1)
+    places, sizes = centres(found.boxes) / frame.width, found.sizes / frame.width
+    return Sightings(places, sizes, found.looks.astype(np.float32), np.full(len(found), seconds), crowded)
+
+
+def _trails(frames: Sequence[DetectedFrame], times: NDArray) -> Iterator[_Trail]:
+    live: list[_Trail] = []
+    for index, frame in enumerate(frames):
+        seen, scores = _sightings(frame, times[index]), frame.detections.scores
+        matched = _match(live, seen, scores, index) if live and len(scores) else {}
+        for row, score in enumerate(scores.tolist()):
+            if row not in matched:
+                known = (
+                    seen.places[row],
+                    float(seen.sizes[row]),
+                    seen.looks[row],
+                    times[index],
+                    seen.crowded[row],
+                )
+                matched[row] = _Trail(*known)
+                live.append(matched[row])
+            matched[row].extend(index, row, seen, score)
+        lost = [_is_lost(trail, index, times[index]) for trail in live]
+        yield from (trail for trail, gone in zip(live, lost, strict=True) if gone)
+        live = [trail for trail, gone in zip(live, lost, strict=True) if not gone]
+    yield from live
+
+
+def _is_lost(trail: _Trail, frame: int, seconds: float) -> bool:
+    if frame - trail.frames[-1] < PATIENCE_FRAMES:
+        return False
+    return seconds - trail.seconds > PATIENCE_SECONDS or max(trail.scores) < SURE_SCORE
+
+
+def _match(live: Sequence[_Trail], seen: Sightings, scores: NDArray, frame: int) -> dict[int, _Trail]:
+    places, sizes, looks, seconds, crowded = (
+        np.array([getattr(trail, name) for trail in live])
+        for name in ("place", "size", "look", "seconds", "crowded")
+    )
+    missed = np.array([frame - trail.frames[-1] - 1 for trail in live])
+    faint = np.array([trail.scores[-1] < SURE_SCORE and len(trail.scores) < 3 for trail in live])
+    odds = log_odds(Sightings(places, sizes, unit(looks), seconds, crowded), seen)
+    odds -= (MISS_PENALTY * np.log1p(missed) + FAINT_PENALTY * faint)[:, None] + FAINT_PENALTY * (
+        scores < SURE_SCORE
+    )
+    pairs = zip(*linear_sum_assignment(odds.clip(0), maximize=True), strict=True)
+    return {int(row): live[trail] for trail, row in pairs if odds[trail, row] > 0}
+
+
+def _is_real(trail: _Trail, times: NDArray) -> bool:
+    """The detector must be sure of it in a fair share of its frames: noise has many tries in a long night."""
+    if np.quantile(trail.scores, 0.6) < SURE_SCORE:
+        return False
+    # A box that flickers up where insects overlap, between frames close in time, is those insects again.
+    before, after = max(trail.frames[0] - 1, 0), min(trail.frames[-1] + 1, len(times) - 1)
+    fleeting = (
+        len(trail.frames) < PATIENCE_FRAMES < len(times) and times[after] - times[before] < ASSUMED_INTERVAL
+    )
+    return not (fleeting and min(trail.crowding) > 0.6)
