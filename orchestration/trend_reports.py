@@ -74,7 +74,7 @@ def remarks_on(trends: StoredTrends, home: Home) -> Iterator[str]:
         yield f"Too few seasons: a class needs {SEASONS_FOR_A_CLASS}, and no taxon has more than {most}."
     if broken := trends.indices.loc[trends.indices["stretch"] > 1, "taxon"].nunique():
         yield (
-            f"For {broken} taxa no series links all seasons, so their trends cover the longest linked stretch. "
+            f"Taxa whose seasons no series links throughout: {broken}. Their trends cover the longest stretch. "
             "If a new model caused the break, reprocessing the older nights mends it."
         )
     for reason, rows in trends.left_out.groupby("reason"):
@@ -96,6 +96,9 @@ def print_import(report: ImportReport) -> None:
     print(f"Names matched to the taxonomy: {report.matched_names:,}.")
     if report.unknown_names:
         print(f"Names kept as given: {len(report.unknown_names):,} ({_some(report.unknown_names)}).")
+        print(
+            "They have their own trends and count among all moths, but in a family only if their genus is known."
+        )
     if report.merged_rows:
         print(f"Rows added to another of the same station, night and taxon: {report.merged_rows:,}.")
     if report.kept_records:
