@@ -105,7 +105,7 @@ class _Examiner:
             with self._cores:
                 content = self._known.get(identity := digest(data)) or self._examine(data, identity)
         self._advance()
-        return content and replace(frame, content=content, source=self._source.address)
+        return replace(frame, content=content, source=self._source.address) if content else None
 
     def _examine(self, data: bytes, identity: str) -> Content:
         try:
@@ -161,6 +161,6 @@ def _night(
         earlier_detector=bool(earlier),
         species_named=not (night and model.region and model.region.excludes(station.locality(night))),
         checklist=(station.checklist and fingerprint(*station.checklist)) or None,
-        summary=night and summarise(frames, night, station.deployment(night)),
+        summary=summarise(frames, night, station.deployment(night)) if night else None,
     )
     return Night(header, frames, individuals, carried, model.taxa, station.checklist)

@@ -5,6 +5,7 @@ import dagster as dg
 from mothwatch.orchestration.assets import night_assets
 from mothwatch.orchestration.runs import Run
 from mothwatch.orchestration.settings import Settings, first_night
+from mothwatch.orchestration.trend_asset import home_from_environment, trends
 from mothwatch.storage.home import create_home
 from mothwatch.storage.models import load_model
 from mothwatch.storage.sources import open_source
@@ -19,7 +20,7 @@ def run_from_environment() -> Run:
 
 
 defs = dg.Definitions(
-    assets=[night_assets(first_night())],
-    resources={"run": run_from_environment},
+    assets=[night_assets(first_night()), trends],
+    resources={"run": run_from_environment, "home": home_from_environment},
     executor=dg.in_process_executor,
 )

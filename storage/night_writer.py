@@ -65,7 +65,7 @@ def _table(part: str, rows: list[Row]) -> pa.Table:
 
 
 def _frame_row(position: int, frame: Frame) -> Row:
-    row = {
+    row: Row = {
         "key": frame.key,
         "version": frame.version,
         "source": frame.source,

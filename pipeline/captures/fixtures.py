@@ -79,7 +79,7 @@ def stayed_put(
 def _twins(sitter: Sitter, others: Sequence[Sitter]) -> Iterator[Sitter]:
     if others:
         overlaps = _overlaps(np.array(sitter.box), np.array([other.box for other in others]))
-        candidates = (others[at] for at in np.flatnonzero(overlaps >= SAME_PLACE))
+        candidates = (others[at] for at in np.flatnonzero(overlaps >= SAME_PLACE).tolist())
         yield from (
             other for other in candidates if other is sitter or likeness(sitter, other) >= SAME_PICTURE
         )
@@ -91,8 +91,10 @@ def likeness(one: Sitter, other: Sitter) -> float:
         return 0
     inner = np.s_[SLACK:-SLACK, SLACK:-SLACK]
     # Outlines alone would make any two moths on a white sheet alike.
-    markings = [patch - cv2.GaussianBlur(patch, (0, 0), 2.5) for patch in (one.patch, other.patch)]
-    markings = [cv2.GaussianBlur(patch, (0, 0), 0.8) for patch in markings]
+    markings = [
+        cv2.GaussianBlur(patch - cv2.GaussianBlur(patch, (0, 0), 2.5), (0, 0), 0.8)
+        for patch in (one.patch, other.patch)
+    ]
     _, fit, _, (x, y) = cv2.minMaxLoc(
         cv2.matchTemplate(markings[1], markings[0][inner], cv2.TM_CCOEFF_NORMED)
     )

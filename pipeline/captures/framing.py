@@ -10,6 +10,8 @@ from mothwatch.pipeline.captures.quality import THUMBNAIL_SIZE
 
 WIDTH, HEIGHT = THUMBNAIL_SIZE
 REACH_X, REACH_Y = 10, 6
+# Within a night the resting moths shift along with the rest, so a true move fits much better.
+FIT_ACROSS_NIGHTS, FIT_WITHIN_NIGHT = 0.45, 0.65
 
 
 def backdrop(thumbnails: Sequence[bytes]) -> bytes | None:
@@ -20,7 +22,7 @@ def backdrop(thumbnails: Sequence[bytes]) -> bytes | None:
     return stack[len(stack) * 3 // 4].tobytes()
 
 
-def has_moved(before: bytes | None, after: bytes | None) -> bool:
+def has_moved(before: bytes | None, after: bytes | None, least_fit: float = FIT_ACROSS_NIGHTS) -> bool:
     """Only a shift that both halves of the picture agree on counts, since one resting moth fits anywhere."""
     if before is None or after is None:
         return False
@@ -36,7 +38,7 @@ def has_moved(before: bytes | None, after: bytes | None) -> bool:
         )
     )
     in_place = fit[REACH_Y - 1 : REACH_Y + 2, REACH_X - 1 : REACH_X + 2].max()
-    return bool(fit.max() > max(0.65, in_place + 0.25))
+    return bool(fit.max() > max(least_fit, in_place + 0.25))
 
 
 def _detail(thumbnail: bytes) -> NDArray[np.float32]:

@@ -8,8 +8,9 @@ from statistics import median
 from astral import Observer, sun
 from pydantic import BaseModel, ConfigDict
 
+from mothwatch.pipeline.captures.clock import Placement
 from mothwatch.pipeline.captures.frames import Frame, used
-from mothwatch.pipeline.captures.framing import backdrop, has_moved
+from mothwatch.pipeline.captures.framing import FIT_WITHIN_NIGHT, backdrop, has_moved
 from mothwatch.pipeline.captures.names import base_name, exposure_of
 from mothwatch.pipeline.captures.quality import Fault
 from mothwatch.pipeline.captures.rhythm import Rhythm, rhythm_of
@@ -48,7 +49,7 @@ def summarise(frames: Sequence[Frame], night: date, deployment: Deployment) -> S
     good = used(frames)
     timed = [frame for frame in frames if frame.placement.local]
     good_times = [frame.placement for frame in used(timed)]
-    first, last = (good_times[0], good_times[-1]) if good_times else (None, None)
+    first, last = (good_times[0], good_times[-1]) if good_times else (Placement(night),) * 2
     qualities = [frame.content.quality for frame in good if frame.content and frame.content.quality]
     thumbnails = [frame.content.thumbnail for frame in good if frame.content and frame.content.thumbnail]
     third = len(thumbnails) // 3
@@ -60,23 +61,22 @@ def summarise(frames: Sequence[Frame], night: date, deployment: Deployment) -> S
         files=len(frames),
         frames=len(good),
         faults=Counter(fault for capture, fault in faulty.items() if capture not in captured),
-        started_at=first and first.local,
-        ended_at=last and last.local,
-        started_utc=first and first.utc,
-        ended_utc=last and last.utc,
+        started_at=first.local,
+        ended_at=last.local,
+        started_utc=first.utc,
+        ended_utc=last.utc,
         ran=rhythm_of([frame.placement.seconds or 0 for frame in timed]),
-        hours=((last.seconds or 0) - (first.seconds or 0)) / 3600 if first and last else None,
+        hours=((last.seconds or 0) - (first.seconds or 0)) / 3600 if good_times else None,
         daytime_share=sum(_in_daytime(frame, deployment) for frame in sample) / max(1, len(sample)),
         cut_at_noon=any(
-            not 1 < (time.local - noon) / timedelta(hours=1) < 23
-            for time in (first, last)
-            if time and time.local
+            not 1 < (time.local - noon) / timedelta(hours=1) < 23 for time in (first, last) if time.local
         ),
         exif_disagreements=sum(map(_exif_disagrees, timed)),
         edge=median([quality.edge for quality in qualities] or [0]),
         texture=median([quality.texture for quality in qualities] or [0]),
         backdrop=backdrop(thumbnails),
-        moved=third >= 2 and has_moved(backdrop(thumbnails[:third]), backdrop(thumbnails[-third:])),
+        moved=third >= 2
+        and has_moved(backdrop(thumbnails[:third]), backdrop(thumbnails[-third:]), FIT_WITHIN_NIGHT),
     )
 
 
@@ -101,5 +101,5 @@ def _in_daytime(frame: Frame, deployment: Deployment) -> bool:
 
 
 def _exif_disagrees(frame: Frame) -> bool:
-    exif, stamp = frame.content and frame.content.exif_time, frame.stamp
+    exif, stamp = frame.content.exif_time if frame.content else None, frame.stamp
     return isinstance(stamp, datetime) and exif is not None and abs(exif - stamp) > EXIF_TOLERANCE

@@ -1,0 +1,77 @@
+from datetime import timedelta
+
+import cv2
+
+from benchmarks.rig import frame_name
+from tests.orchestration.scenes import EVENING, ONE_MOTH, THREE_MOTHS, encoded, scene
+
+MOTHS = """SELECT coalesce(sum(individuals), 0) FROM nights LEFT JOIN abundance USING (station, night)
+           GROUP BY night ORDER BY night"""
+
+
+def test_resting_moths_count_once_and_an_empty_sheet_is_a_zero(site):
+    site.night(THREE_MOTHS)
+    site.night(day=1)
+    site.run()
+    assert site.column(MOTHS) == [3, 0]
+    assert site.column("SELECT status FROM nights") == ["complete"] * 2
+    assert site.rows("SELECT count(*), count(DISTINCT individual) FROM detections") == [(9, 3)]
+    assert site.rows("SELECT DISTINCT first_seen, last_seen FROM individuals") == [
+        (EVENING, EVENING + timedelta(seconds=20))
+    ]
+
+
+def test_spoiled_nights_are_missing_and_a_short_one_is_partial(site):
+    site.night(frames=4, seconds=2 * 3600)
+    site.night(ONE_MOTH, frames=2, seconds=2 * 3600, day=1)
+    pixels = scene(THREE_MOTHS)
+    for day, spoiled in enumerate(
+        (pixels // 12, cv2.GaussianBlur(pixels, (0, 0), 7), cv2.multiply(pixels, (4,) * 4)), 2
+    ):
+        site.put(f"a/{frame_name(EVENING + timedelta(day))}", encoded(spoiled))
+    site.run()
+    assert site.rows("SELECT status, finding FROM nights LEFT JOIN health USING (night) ORDER BY night") == [
+        ("complete", None),
+        ("partial", "short_night"),
+        ("unusable", "lamp_off"),
+        ("unusable", "fogged"),
+        ("unusable", "burnt_out"),
+    ]
+    assert site.column("SELECT night FROM abundance") == ["2024-06-02"]
+
+
+def test_a_dead_moth_counts_once_in_whatever_order_the_nights_come(site):
+    site.night()
+    site.night(ONE_MOTH, day=1)
+    site.night(ONE_MOTH, day=2)
+    site.night(ONE_MOTH, day=3)
+    site.night([(4, 300, 200, 20)], day=4)
+    for day in (3, 0, 4, 2, 1):
+        night = EVENING.date() + timedelta(day)
+        site.run(first=night, last=night)
+    assert site.column(MOTHS) == [0, 1, 0, 0, 1]
+    assert site.column("SELECT kind FROM individuals ORDER BY night") == [
+        "moth",
+        "fixture",
+        "fixture",
+        "moth",
+    ]
+    assert site.tables() == site.clean_tables()
+
+
+def test_a_station_abroad_or_with_a_checklist(site):
+    for station in ("abroad", "listed"):
+        site.night(ONE_MOTH, frames=1, station=station)
+    site.put("local.csv", "Noctua pronuba\n")
+    site.put("stations.csv", "station,latitude,longitude,checklist\nabroad,9.2,-79.8,\nlisted,52,5,local.csv")
+    (notice,) = site.run().notices
+    assert notice.startswith("abroad: ")
+    assert site.rows(
+        "SELECT species_named, taxon FROM nights LEFT JOIN checklists USING (checklist) ORDER BY station"
+    ) == [
+        (False, None),
+        (True, "Noctua pronuba"),
+    ]
+    assert site.column(
+        "SELECT count(*) FROM abundance WHERE rank = 'species' AND taxon <> 'Noctua pronuba'"
+    ) == [0]
