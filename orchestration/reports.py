@@ -91,7 +91,7 @@ def print_status(home: Home) -> None:
 
 def print_station(home: Home, station: str, night: date | None) -> None:
     """Every night and problem of the station, and the frames of one night that were not used."""
-    with reading(home) as connection:
+    with reading(home, station) as connection:
         states = {state.station: state for state in station_states(connection)}
         if station not in states:
             raise MothwatchError(f"{home.path} has no station {station}; `mothwatch status` lists them")

@@ -12,6 +12,7 @@ from mothwatch.orchestration.processing import Outcome, process_station
 from mothwatch.orchestration.progress import Progress
 from mothwatch.pipeline.captures.nights import Night
 from mothwatch.pipeline.errors import MothwatchError
+from mothwatch.pipeline.vision.locality import Locality
 from mothwatch.pipeline.vision.model import Model
 from mothwatch.storage.home import Home
 from mothwatch.storage.network import Network, read_network
@@ -74,7 +75,7 @@ class Run:
             # A folder of notes or logs is no station.
             if plan.jobs or record.nights() or station.is_described:
                 self.report.plans.append(plan)
-                if notice := self.model.region_notice(station.locality(date.max)):
+                if notice := self._naming_notice(station.locality(date.max)):
                     self.report.notices.append(f"{name}: {notice}")
         if not (self.report.plans or self.report.outcomes or selection.first or selection.last):
             raise MothwatchError(f"{self.source.address} holds no frames (.jpg, .jpeg or .png)")
@@ -97,6 +98,14 @@ class Run:
     def _compute(self, station: str, job: NightJob, task: NightTask) -> Night:
         with self.progress.night(station, job.night, job.files_to_read) as advance:
             return compute_night(task, self.source, self.model, advance)
+
+    def _naming_notice(self, locality: Locality) -> str | None:
+        if notice := self.model.region_notice(locality):
+            return notice
+        allowed = self.model.allowed_names(locality)
+        if allowed is not None and allowed.isdisjoint(taxon.name for taxon in self.model.taxa):
+            return "its checklist has none of the model's species, so none is named. Use scientific names."
+        return None
 
     def _selected(self, network: Network, selection: Selection) -> list[str]:
         if not selection.stations:

@@ -10,7 +10,7 @@ import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
 from mothwatch.pipeline.errors import MothwatchError
-from mothwatch.storage.files import remove_drafts, replacing
+from mothwatch.storage.files import file_name, remove_drafts, replacing
 from mothwatch.storage.home import Home
 from mothwatch.storage.schema import TABLES, Table
 
@@ -18,20 +18,22 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 RECORD_PARTS = ("frames", "detections", "individuals", "views")
-NIGHT_FILES = "record/nights/*/*.parquet"
 OFFLINE = {"autoinstall_known_extensions": False}
 
 
 @contextmanager
-def reading(home: Home) -> Iterator[Connection]:
+def reading(home: Home, station: str | None = None) -> Iterator[Connection]:
     """The latest results. A home without any reads as empty tables.
 
     Give `frames`, `detections`, `individuals` and `views` a constant station and night wherever you can:
-    DuckDB then opens that night's file alone.
+    DuckDB then opens that night's file alone. Pass `station` too if you ask those four about no other, and
+    it need not even list the others' files, which takes a second at 100,000 nights.
     """
     # Connecting to the path itself would share a stale file with any older connection of this process.
     with duckdb.connect(config={**OFFLINE}) as connection:
         connection.execute(f"SET VARIABLE mothwatch_home = {literal(f'{home.path}/')}")
+        if station and _has_nights(home, file_name(station)):
+            connection.execute(f"SET VARIABLE mothwatch_station = {literal(file_name(station))}")
         if home.database.exists():
             _attach(connection, home, str(home.database), "(READ_ONLY)")
         else:
@@ -44,7 +46,7 @@ def reading(home: Home) -> Iterator[Connection]:
 def writing(home: Home, from_scratch: bool = False) -> Iterator[Connection]:
     """One writer at a time. The changes appear together when the block ends, or never if it fails.
 
-    Write to the record first: what is only here is lost in a rebuild. See `rebuild.RESTORERS`.
+    Write to the record first: what is only here is lost in a rebuild.
     """
     with home.lock("database"):
         remove_drafts(home.database)
@@ -92,8 +94,8 @@ def _refuse_lost_database(home: Home) -> None:
         raise MothwatchError(f"{home.database} is missing; `mothwatch rebuild` makes it from the record")
 
 
-def _has_nights(home: Home) -> bool:
-    return any(home.path.glob(NIGHT_FILES))
+def _has_nights(home: Home, folder: str = "*") -> bool:
+    return any(home.path.glob(f"record/nights/{folder}/*.parquet"))
 
 
 def _lay_out(connection: Connection, home: Home) -> None:
@@ -131,7 +133,8 @@ def _record_part(part: str, home: Home) -> str:
     beside_database = r"""nullif(regexp_extract(current_setting('temp_directory'),
         '^(.*[/\\]|)mothwatch\.duckdb\.tmp$'), '')[:-21]"""
     folder = f"coalesce(getvariable('mothwatch_home'), {beside_database}, {literal(f'{home.path}/')})"
-    pattern = rf"regexp_replace({folder}, '[*?\[]', '[\0]', 'g') || '{NIGHT_FILES}'"
+    files = "'record/nights/' || coalesce(getvariable('mothwatch_station'), '*') || '/*.parquet'"
+    pattern = rf"regexp_replace({folder}, '[*?\[]', '[\0]', 'g') || {files}"
     return f"""(SELECT url_decode(parse_filename(parse_dirpath(filename))) AS station,
                        try_cast(parse_filename(filename, true) AS DATE) AS night, *
                 FROM read_parquet({pattern}, hive_partitioning = false) WHERE part = '{part}')"""

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from mothwatch.pipeline.captures.names import is_frame_name, may_hold_frames
+from mothwatch.pipeline.captures.names import base_name, is_frame_name, may_hold_frames
 from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.storage.sources import SourceFile, SourceUnavailable
 
@@ -24,7 +24,7 @@ class Folder:
             with os.scandir(self.root / folder) as found:
                 for entry in found:
                     if entry.is_dir():
-                        folders.append(entry.name)
+                        folders.append(_in_utf8(entry.name, entry.path))
                     elif entry.is_file() and (file := _described(entry, folder)):
                         files.append(file)
         except FileNotFoundError:
@@ -44,8 +44,8 @@ class Folder:
             folders, files = self.entries(current)
             waiting += [_joined(current, name) for name in sorted(folders)[::-1] if may_hold_frames(name)]
             for file in files:
-                if is_frame_name(file.key.rpartition("/")[2]):
-                    yield _with_sound_name(file, self.root)
+                if is_frame_name(name := base_name(file.key)) and _in_utf8(name, f"{self.root}/{file.key}"):
+                    yield file
 
     def read(self, key: str, limit: int | None = None) -> bytes | None:
         try:
@@ -75,9 +75,9 @@ def _described(entry: os.DirEntry[str], folder: str) -> SourceFile | None:
     return SourceFile(_joined(folder, entry.name), status.st_size, str(status.st_mtime_ns))
 
 
-def _with_sound_name(file: SourceFile, root: Path) -> SourceFile:
+def _in_utf8(name: str, path: str) -> str:
     try:
-        file.key.encode()
+        name.encode()
     except UnicodeEncodeError:
-        raise MothwatchError(f"{str(root / file.key)!a}: the name is not UTF-8; rename it") from None
-    return file
+        raise MothwatchError(f"{path!a}: the name is not UTF-8; rename it") from None
+    return name

@@ -16,7 +16,7 @@ def read_frame(home: Home, station: str, night: date, key: str) -> bytes | None:
 
     Raises MothwatchError where the source cannot be reached.
     """
-    with reading(home) as connection:
+    with reading(home, station) as connection:
         query = "SELECT source, digest FROM frames WHERE station = ? AND night = ? AND key = ?"
         found = connection.execute(query, [station, night, key]).fetchall()
     for source, expected in found:

@@ -32,7 +32,7 @@ def read_network(source: Source, known: Mapping[str, Station]) -> Network:
     described = _sheet(source, files, "stations.csv", read_stations)
     corrections = _sheet(source, files, "clock-corrections.csv", read_corrections)
     from_here = {name: station for name, station in known.items() if station.source == source.address}
-    names = sorted(name for name in names if may_be_station(name) and name.isprintable())
+    names = sorted(name for name in names if may_be_station(name))
     loose = [file.key for file in files if is_frame_name(file.key)]
     declared = {*(described or ()), *map(matching_name, from_here)} - {matching_name(source.name)}
     notices = []

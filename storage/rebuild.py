@@ -1,20 +1,14 @@
 """Making mothwatch.duckdb anew from the record."""
 
-from collections.abc import Callable
-
-from mothwatch.storage.database import Connection, writing
+from mothwatch.storage.database import writing
 from mothwatch.storage.home import Home
 from mothwatch.storage.publishing import restore_stations
 
-# Each fills its own, empty tables from the record, in this order. A new table needs an entry in
-# `schema.TABLES` and one here.
-RESTORERS: tuple[Callable[[Connection, Home], None], ...] = (restore_stations,)
-
 
 def rebuild(home: Home) -> None:
+    """Whatever fills a table of `schema.TABLES` must be called here too."""
     with writing(home, from_scratch=True) as connection:
-        for restore in RESTORERS:
-            restore(connection, home)
+        restore_stations(connection, home)
 
 
 def ensure_database(home: Home) -> None:

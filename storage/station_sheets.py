@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, time, timedelta
+from difflib import get_close_matches
 from functools import cache
 from itertools import pairwise
 from zoneinfo import available_timezones
@@ -40,7 +41,11 @@ def matching_name(station: str) -> str:
 
 def read_stations(data: bytes, name: str) -> dict[str, Description]:
     """By `matching_name`. An empty cell in a later row keeps the value of the row before."""
-    sheet = parse_sheet(data, name, ["station"], [*Deployment.model_fields, "until", "checklist"], ALIASES)
+    optional = [*Deployment.model_fields, "until", "checklist"]
+    sheet = parse_sheet(data, name, ["station"], optional, ALIASES)
+    for heading in sheet.other_columns:
+        if meant := get_close_matches(heading.lower(), set(optional) - sheet.columns.keys(), 1, 0.85):
+            raise MothwatchError(f'{name}: the column "{heading}" would be ignored; call it {meant[0]}')
     columns: dict[str, list] = {
         "since": sheet.dates("since"),
         "latitude": sheet.values("latitude", _degrees(90, "N", "S")),

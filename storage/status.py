@@ -41,6 +41,8 @@ class StationState:
     nights: int
     last: NightResult | None
     silent: Finding | None
+    last_ended: date
+    """The latest night that is over where the station stands."""
 
 
 def night_results(
@@ -68,7 +70,7 @@ def station_states(connection: Connection, now: datetime | None = None) -> list[
         local = (now or datetime.now(UTC)).astimezone(zone(timezone) if timezone else UTC)
         ended = (local - timedelta(hours=36)).date()
         silent = silence(sorted(latest or ()), min(ended, until or ended))
-        states.append(StationState(station, nights, last.get(station), silent))
+        states.append(StationState(station, nights, last.get(station), silent, ended))
     return states
 
 
@@ -91,7 +93,16 @@ def current_problems(connection: Connection, now: datetime | None = None) -> lis
     """What needs attention: silent stations, and the problems of each station's last three nights."""
     states = station_states(connection, now)
     silent = [Problem(state.station, None, state.silent) for state in states if state.silent]
-    return sorted(silent + problems(connection, last_nights=3), key=lambda problem: problem.station)
+    ended = {state.station: state.last_ended for state in states}
+    # A night that is still going on is not short yet.
+    recent = [
+        one
+        for one in problems(connection, last_nights=3)
+        if not (
+            one.finding.problem in ("short_night", "gaps") and one.night and one.night > ended[one.station]
+        )
+    ]
+    return sorted(silent + recent, key=lambda problem: problem.station)
 
 
 def unused_frames(connection: Connection, station: str, night: date | None) -> list[tuple[str, str]]:

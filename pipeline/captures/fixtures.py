@@ -1,5 +1,6 @@
 """Things that stay put from night to night: screws, stains and dead insects."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -53,8 +54,10 @@ def resting_box(boxes: NDArray[np.float32]) -> Box | None:
 
 def nights_compared(night: date, usable: Sequence[date]) -> tuple[list[date], list[date]]:
     """The usable nights before and after that have a say in this one's fixtures."""
-    near = [other for other in usable if abs(other - night) <= LONGEST_PAUSE]
-    return [n for n in near if n < night][-NIGHTS_COMPARED:], [n for n in near if n > night][:NIGHTS_COMPARED]
+    at = bisect_left(usable, night)
+    around = usable[max(0, at - NIGHTS_COMPARED) : at + NIGHTS_COMPARED + 1]
+    near = [other for other in around if abs(other - night) <= LONGEST_PAUSE]
+    return [n for n in near if n < night], [n for n in near if n > night]
 
 
 def stayed_put(

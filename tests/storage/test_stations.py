@@ -40,6 +40,11 @@ def test_mistakes_are_named(row, message):
         read_stations(f"station,latitude,longitude,timezone,clock\nb,2,2,,\n{row}".encode(), "s.csv")
 
 
+def test_a_misspelled_heading_is_not_ignored():
+    with pytest.raises(MothwatchError, match="call it timezone"):
+        read_stations(b"station,notes,timzone\na,,UTC", "s.csv")
+
+
 def test_corrections_by_nights_or_by_a_reading():
     text = "station,from,to,add_hours,camera_time,true_time\na,2024-06-01,2024-06-02,-1,,\n"
     text += "b,1970-01-01 00:00,1970-02-01 00:00,,1970-01-01 01:00,1970-01-01 01:30"
