@@ -1,0 +1,30 @@
+// Links and chart points open their page without loading the whole app again.
+// Streamlit follows the browser's history, so a step in that history is all it takes.
+if (!window.mothwatchLinks) {
+  window.mothwatchLinks = true;
+
+  const open = (address, stay) => {
+    const samePage = new URL(address, location.href).pathname === location.pathname;
+    history.pushState({}, "", address);
+    dispatchEvent(new PopStateEvent("popstate"));
+    const viewer = samePage && /[?&](individual|frame)=/.test(address) && document.querySelector(".st-key-card-frames");
+    if (viewer) viewer.scrollIntoView({ behavior: "smooth", block: "nearest" });
+    else if (!stay) document.querySelector('[data-testid="stMain"]').scrollTo(0, 0);
+  };
+
+  document.addEventListener("click", (event) => {
+    const anchor = event.target.closest?.(".stHtml a[href]");
+    if (!anchor || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+    event.preventDefault();
+    open(anchor.getAttribute("href"), "stay" in anchor.dataset);
+  });
+
+  const addressOf = (event) => event.points.map((point) => point.customdata).find(Boolean);
+  const onClick = (event) => addressOf(event) && open(addressOf(event));
+  document.addEventListener("pointerover", (event) => {
+    const chart = event.target.closest?.(".js-plotly-plot");
+    if (!chart?.on) return;
+    chart.removeListener("plotly_click", onClick);
+    chart.on("plotly_click", onClick);
+  });
+}

@@ -1,0 +1,152 @@
+"""Crops with their parts, and frames with their boxes."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache
+
+import pandas as pd
+from markupsafe import Markup
+
+from mothwatch.dashboard import markup, wording
+from mothwatch.dashboard.links import link, link_here
+from mothwatch.dashboard.results import Results
+from mothwatch.dashboard.selection import photographed
+from mothwatch.pipeline.captures.pictures import decode_image
+from mothwatch.pipeline.errors import MothwatchError
+from mothwatch.pipeline.vision.taxonomy import UNNAMED, Taxon
+from mothwatch.storage.browse_counts import Counts
+from mothwatch.storage.browse_record import Crop, read_boxes, read_gallery
+from mothwatch.storage.frame_pictures import read_frame
+from mothwatch.storage.home import Home
+
+FRAME_SIDE = 1600
+GALLERY_NIGHTS = 8
+
+
+@dataclass(frozen=True)
+class _Shown:
+    name: Markup
+    link: str
+    chosen: bool
+    picture: str | None = None
+    parts: Sequence[str] = ()
+    detail: str = ""
+    kind: str = ""
+    place: str = ""
+
+
+def individual_name(counts: Counts, kind: str, taxon: str | None) -> Markup:
+    if kind != "moth" or taxon in (None, UNNAMED):
+        return Markup("<span>{}</span>").format("Unnamed moth" if kind == "moth" else wording.KINDS[kind])
+    return markup.taxon_name(
+        counts.taxa.get(str(taxon)) or counts.known.get(str(taxon)) or Taxon(label="", name=str(taxon)),
+        remainder=True,
+    )
+
+
+def gallery(
+    results: Results, nights: pd.DataFrame, taxa: Sequence[str], most: int, of_nights: int = GALLERY_NIGHTS
+) -> None:
+    """Some of the moths of the latest of these nights."""
+    crops = read_gallery(results.home, photographed(nights)[:of_nights], taxa, most)
+    if not crops:
+        return markup.note(
+            "No camera has photographed one here. Manual counts come without pictures.", "empty"
+        )
+    shown = [
+        _Shown(
+            individual_name(results.counts, crop.kind, crop.taxon),
+            link("night", station=crop.station, night=crop.night, individual=crop.individual),
+            chosen=False,
+            picture=_picture(crop),
+            detail=f"{crop.station}, {wording.day(crop.night)}",
+        )
+        for crop in crops
+    ]
+    markup.show("gallery", crops=shown)
+
+
+def night_gallery(counts: Counts, crops: Sequence[Crop], chosen: str | None, with_parts: bool) -> None:
+    shown = [
+        _Shown(
+            individual_name(counts, crop.kind, crop.taxon),
+            link_here(individual=crop.individual, frame=None),
+            crop.individual == chosen,
+            _picture(crop),
+            [_place(*part) for part in crop.parts or () if with_parts],
+            _details(crop),
+        )
+        for crop in crops
+    ]
+    markup.show("gallery", crops=shown)
+
+
+def views(crops: Sequence[Crop], frame_numbers: dict[str, int]) -> None:
+    """One individual's kept crops, each linked to its frame."""
+    shown = [
+        _Shown(
+            Markup(),
+            link_here(frame=frame_numbers.get(crop.key or "")),
+            False,
+            _picture(crop),
+            [_place(*part) for part in crop.parts or ()],
+            f"Frame {frame_numbers.get(crop.key or '', wording.MISSING)}",
+        )
+        for crop in crops
+    ]
+    markup.show("gallery", crops=shown)
+
+
+def frame_with_boxes(
+    results: Results, station: str, night: date, frame: pd.Series, chosen: str | None
+) -> None:
+    if pd.notna(frame["problem"]):
+        markup.note(f"This frame was not used: {frame['problem']}.", "notice")
+    if pd.isna(frame["width"]):
+        return markup.note(frame["key"])
+    try:
+        picture = _frame_picture(results.home, station, night, frame["key"])
+    except MothwatchError as error:
+        picture = None
+        markup.note(f"The frame cannot be shown: {error}. Its boxes and crops are kept.", "notice")
+    width, height = frame["width"], frame["height"]
+    boxes = [
+        _Shown(
+            individual_name(results.counts, box["kind"], box["taxon"]),
+            link_here(individual=box["individual"], frame=frame.name + 1),
+            box["individual"] == chosen,
+            kind=box["kind"],
+            place=_place(box["x0"] / width, box["y0"] / height, box["x1"] / width, box["y1"] / height),
+        )
+        for box in markup.records(read_boxes(results.home, station, night, frame["key"]))
+    ]
+    markup.show("frame", picture=picture, boxes=boxes, ratio=f"{width / height:.4f}", caption=frame["key"])
+
+
+@lru_cache(maxsize=32)
+def _frame_picture(home: Home, station: str, night: date, key: str) -> str:
+    if (data := read_frame(home, station, night, key)) is None:
+        raise MothwatchError("its file is no longer in the source")
+    image, _, _ = decode_image(data, FRAME_SIDE)
+    image.thumbnail((FRAME_SIDE, FRAME_SIDE))
+    image.save(buffer := io.BytesIO(), "JPEG", quality=82)
+    return markup.data_url(buffer.getvalue(), "jpeg")
+
+
+def _picture(crop: Crop) -> str | None:
+    return markup.data_url(crop.jpeg, "jpeg") if crop.jpeg else None
+
+
+def _place(x0: float, y0: float, x1: float, y1: float) -> str:
+    return f"left: {x0:.2%}; top: {y0:.2%}; width: {x1 - x0:.2%}; height: {y1 - y0:.2%}"
+
+
+def _details(crop: Crop) -> str:
+    details = [wording.counted(crop.frames, "frame")]
+    if crop.first_seen:
+        details.insert(0, f"{crop.first_seen:%H:%M}")
+    if crop.confidence is not None and crop.taxon != UNNAMED:
+        details.append(f"{wording.share(crop.confidence, 1)} sure")
+    return " · ".join(details)

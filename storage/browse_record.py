@@ -1,0 +1,140 @@
+"""The frames, boxes and crops of a few nights, for showing them."""
+
+import glob
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date, datetime
+
+import pandas as pd
+
+from mothwatch.storage.database import RECORD_PARTS, Connection, literal, reading
+from mothwatch.storage.home import Home
+from mothwatch.storage.record import StationRecord
+from mothwatch.storage.schema import table
+
+StationNight = tuple[str, date]
+OF_TAXA = "kind = 'moth' AND taxon IN (SELECT unnest($taxa::VARCHAR[]))"
+
+
+@dataclass(frozen=True)
+class Crop:
+    station: str
+    night: date
+    individual: str
+    kind: str
+    taxon: str | None
+    confidence: float | None
+    first_seen: datetime | None
+    last_seen: datetime | None
+    frames: int
+    candidates: list[tuple[str, float]]
+    key: str | None
+    """The frame that it was cut from. None, as are `jpeg` and `parts`, where no view was kept."""
+    jpeg: bytes | None
+    parts: list[list[float]] | None
+
+
+@dataclass(frozen=True)
+class NightRecord:
+    frames: pd.DataFrame
+    """`key, captured_at, problem, width, height, moths`, in the night's order."""
+    individuals: pd.DataFrame
+    """`individual, kind, taxon, rank, confidence, first_seen, last_seen, frames`, by first appearance."""
+    peaks: dict[str, int]
+
+
+def read_night(home: Home, station: str, night: date) -> NightRecord:
+    with _narrowed(home, [(station, night)]) as connection:
+        frames = connection.sql(
+            """SELECT key, captured_at, problem, width, height, coalesce(moths, 0) AS moths FROM frames
+               LEFT JOIN (SELECT key, count(*) AS moths FROM detections JOIN individuals USING (individual)
+                          WHERE kind = 'moth' GROUP BY key) USING (key) ORDER BY position"""
+        ).df()
+        individuals = connection.sql(
+            """SELECT individual, kind, taxon, rank, confidence, first_seen, last_seen, frames
+               FROM individuals ORDER BY first_seen, individual"""
+        ).df()
+        query = "SELECT taxon, peak FROM abundance WHERE station = ? AND night = ?"
+        return NightRecord(frames, individuals, dict(connection.execute(query, [station, night]).fetchall()))
+
+
+def read_boxes(home: Home, station: str, night: date, key: str) -> pd.DataFrame:
+    """`individual, kind, taxon, x0, y0, x1, y1`, the largest first."""
+    query = """SELECT individual, kind, taxon, x0, y0, x1, y1 FROM detections JOIN individuals USING (individual)
+               WHERE key = ? ORDER BY (x1 - x0) * (y1 - y0) DESC"""
+    with _narrowed(home, [(station, night)]) as connection:
+        return connection.execute(query, [key]).df()
+
+
+def read_crops(
+    home: Home, station: str, night: date, individuals: Sequence[str], best_only: bool = True
+) -> list[Crop]:
+    chosen = "SELECT * FROM individuals JOIN (SELECT unnest($ids::VARCHAR[]) AS individual, "
+    chosen += "generate_subscripts($ids::VARCHAR[], 1) AS place) USING (individual)"
+    with _narrowed(home, [(station, night)]) as connection:
+        return _crops(connection, chosen, {"ids": list(individuals)}, best_only)
+
+
+def read_gallery(
+    home: Home, nights: Collection[StationNight], taxa: Collection[str], most: int
+) -> list[Crop]:
+    """The best views of moths with these names, taken in turn from each name and night."""
+    chosen = f"""
+        SELECT *, row_number() OVER (ORDER BY turn, rank = 'order', night DESC, confidence DESC, individual) AS place
+        FROM (SELECT *, row_number() OVER (PARTITION BY station, night, taxon ORDER BY frames DESC, individual) AS turn
+              FROM individuals WHERE {OF_TAXA})
+        ORDER BY place LIMIT $most"""
+    with _narrowed(home, nights) as connection:
+        return _crops(connection, chosen, {"taxa": list(taxa), "most": most})
+
+
+def read_arrivals(home: Home, nights: Collection[StationNight], taxa: Collection[str]) -> pd.DataFrame:
+    """`hour, nights, moths`: for each clock hour with frames, the nights that watched it and the moths first seen."""
+    query = f"""
+        SELECT hour, nights, coalesce(moths, 0) AS moths
+        FROM (SELECT hour(captured_at) AS hour, count(DISTINCT (station, night)) AS nights FROM frames
+              WHERE problem IS NULL AND captured_at NOT NULL GROUP BY ALL)
+        LEFT JOIN (SELECT hour(first_seen) AS hour, count(*) AS moths FROM individuals
+                   WHERE {OF_TAXA} GROUP BY ALL) USING (hour)
+        ORDER BY (hour + 12) % 24"""
+    with _narrowed(home, nights) as connection:
+        return connection.execute(query, {"taxa": list(taxa)}).df()
+
+
+def _crops(connection: Connection, chosen: str, parameters: object, best_only: bool = True) -> list[Crop]:
+    connection.execute(f"CREATE TEMP TABLE chosen AS {chosen}", parameters)
+    rows = connection.sql(
+        f"""SELECT station, night, individual, kind, taxon, confidence, first_seen, last_seen, frames,
+                   coalesce([row(one.taxon, one.probability) FOR one IN candidates], []), key, jpeg, parts
+            FROM chosen LEFT JOIN (FROM views WHERE position = 0 OR {not best_only}) USING (station, night, individual)
+            ORDER BY place, position"""
+    )
+    return [Crop(*row) for row in rows.fetchall()]
+
+
+@contextmanager
+def _narrowed(home: Home, nights: Collection[StationNight]) -> Iterator[Connection]:
+    """The record's views over these nights alone. The database's own list every night's file for each query."""
+    paths = {(station, night): StationRecord(home, station).path(night) for station, night in nights}
+    files = {night: str(path) for night, path in paths.items() if path.exists()}
+    with reading(home) as connection:
+        for name in RECORD_PARTS:
+            view = table(name)
+            if files and view.query:
+                query = view.query.format_map({part: _rows_of(part, files) for part in RECORD_PARTS})
+            else:
+                query = (
+                    f"SELECT {', '.join(f'NULL::{one.type} AS {one.name}' for one in view.columns)} LIMIT 0"
+                )
+            columns = ", ".join(column.name for column in view.columns)
+            connection.execute(f"CREATE TEMP VIEW {name} AS SELECT {columns} FROM ({query})")
+        yield connection
+
+
+def _rows_of(part: str, files: dict[StationNight, str]) -> str:
+    stations = ", ".join(literal(station) for station, _ in files)
+    nights = ", ".join(f"DATE '{night}'" for _, night in files)
+    paths = ", ".join(literal(glob.escape(path)) for path in files.values())
+    return f"""(SELECT [{stations}][file_index::INTEGER + 1] AS station, [{nights}][file_index::INTEGER + 1] AS night, *
+                FROM read_parquet([{paths}], hive_partitioning = false) WHERE part = '{part}')"""
