@@ -19,7 +19,7 @@ from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.storage.home import Home
 
 LOCK_TAG = "mothwatch/lock"
-SETTINGS = "telemetry:\n  enabled: false\n"
+SETTINGS = "telemetry:\n  enabled: false\nnux:\n  enabled: false\n"
 # Capturing the output would swallow the progress bar.
 UNCAPTURED = {
     "compute_logs": {
