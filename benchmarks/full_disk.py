@@ -38,7 +38,7 @@ if __name__ == "__main__":
         folder = Path(scratch)
         rig.write_network(folder / "source", stations=2, nights=3, frames=4)
         rig.succeed(folder / "clean", "run", folder / "source")
-        for room in (4, 200, 700, 1200, 2000, 3000, 4500, 6000):
+        for room in (4, 300, 1200, 2500, 4000):
             print(
                 f"{room:5} kB:",
                 run_out_of_space(folder / "source", folder / str(room), folder / "clean", room),

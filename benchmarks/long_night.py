@@ -38,7 +38,7 @@ def peak_megabytes(source: Path, home: Path) -> float:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--frames", type=int, default=10_000)
-    parser.add_argument("--width", type=int, default=3840)
+    parser.add_argument("--width", type=int, default=1920)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         write_night(Path(scratch, "source", "simulated"), options.frames, options.width, in_view=20)

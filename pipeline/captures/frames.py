@@ -13,6 +13,7 @@ from mothwatch.pipeline.captures.timestamps import Stamp
 from mothwatch.pipeline.vision.findings import DetectedFrame, Detections
 
 KEPT_THUMBNAILS = 36
+COPY_OF = "the same picture as"
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +60,7 @@ def arrange(frames: Iterable[Frame]) -> list[Frame]:
     originals: dict[str, str] = {}
     for frame in sorted(sound(), key=lambda frame: (_order(frame)[:2], len(frame.key))):
         if frame.content and (first := originals.setdefault(frame.content.digest, frame.key)) != frame.key:
-            problems[frame.key] = f"the same picture as {first}"
+            problems[frame.key] = f"{COPY_OF} {first}"
 
     captures: dict[str, str] = {}
     for (capture, _), key in sorted((found, f.key) for f in sound() if (found := exposure_of(f.key))):

@@ -9,7 +9,7 @@ from astral import Observer, sun
 from pydantic import BaseModel, ConfigDict
 
 from mothwatch.pipeline.captures.clock import Placement
-from mothwatch.pipeline.captures.frames import Frame, used
+from mothwatch.pipeline.captures.frames import COPY_OF, Frame, used
 from mothwatch.pipeline.captures.framing import FIT_WITHIN_NIGHT, backdrop, has_moved
 from mothwatch.pipeline.captures.names import base_name, exposure_of
 from mothwatch.pipeline.captures.quality import Fault
@@ -47,7 +47,8 @@ class Summary(BaseModel, frozen=True):
 def summarise(frames: Sequence[Frame], night: date, deployment: Deployment) -> Summary:
     """`frames` are as `arrange` gives them."""
     good = used(frames)
-    timed = [frame for frame in frames if frame.placement.local]
+    # A frozen camera goes on saving its last picture, and has in truth stopped.
+    timed = [f for f in frames if f.placement.local and not (f.problem or "").startswith(COPY_OF)]
     good_times = [frame.placement for frame in used(timed)]
     first, last = (good_times[0], good_times[-1]) if good_times else (Placement(night),) * 2
     qualities = [frame.content.quality for frame in good if frame.content and frame.content.quality]

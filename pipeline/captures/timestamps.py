@@ -55,7 +55,8 @@ def time_in_exif(data: bytes) -> datetime | None:
     for text in (original, exif.get(ExifTags.Base.DateTime)):
         with suppress(ValueError):
             year, month, day, hour, minute, second = map(int, re.findall(r"\d{1,4}", str(text))[:6])
-            return datetime(year, month, day, hour, minute, second)
+            if 1900 <= year < 2200:
+                return datetime(year, month, day, hour, minute, second)
     return None
 
 

@@ -1,8 +1,12 @@
 from datetime import timedelta
+from unittest.mock import patch
 
 import cv2
+import numpy as np
 
 from benchmarks.rig import frame_name
+from mothwatch.storage.night_reader import open_night
+from mothwatch.storage.record import StationRecord
 from tests.orchestration.scenes import EVENING, ONE_MOTH, THREE_MOTHS, encoded, scene
 
 MOTHS = """SELECT coalesce(sum(individuals), 0) FROM nights LEFT JOIN abundance USING (station, night)
@@ -38,6 +42,28 @@ def test_spoiled_nights_are_missing_and_a_short_one_is_partial(site):
         ("unusable", "burnt_out"),
     ]
     assert site.column("SELECT night FROM abundance") == ["2024-06-02"]
+
+
+def test_a_camera_that_freezes_has_a_short_night(site):
+    site.night(frames=4, seconds=3600)
+    first, *rest = site.night(frames=4, seconds=3600, day=1)
+    for path in rest:
+        path.write_bytes(first.read_bytes())
+    site.run()
+    assert site.column("SELECT status FROM nights ORDER BY night") == ["complete", "partial"]
+
+
+def test_300_moths_on_one_frame_are_all_stored(site):
+    small = cv2.resize(scene(ONE_MOTH)[140:260, 240:360], (80, 80))
+    pixels = np.tile(small, (13, 24, 1))
+    site.put("a/20240601220000.jpg", encoded(pixels))
+    # Naming so many takes minutes, and the question is whether the frame passes and keeps its boxes.
+    with patch("mothwatch.orchestration.computing.find_individuals", return_value=[]):
+        site.run()
+    with open_night(StationRecord(site.home, "a").path(EVENING.date())) as file:
+        (frame,) = file.frames()
+    assert frame.problem is None
+    assert len(frame.content.detections) >= 300
 
 
 def test_a_dead_moth_counts_once_in_whatever_order_the_nights_come(site):
