@@ -19,13 +19,18 @@ FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 DRAWN = """() => {
+    if (document.querySelector('[data-testid="stException"]')) throw Error(`${location} failed`);
     const footer = document.querySelector('footer[data-page]');
     if (footer?.dataset.page !== location.pathname) return false;
-    const drawnFor = JSON.parse(footer.dataset.query).flatMap(([name, values]) => values.map(one => [name, one]));
-    return String(drawnFor.sort()) === String([...new URLSearchParams(location.search)].sort())
+    const drawnFor = JSON.parse(footer.dataset.query)
+        .flatMap(([name, values]) => values.map(one => [name, one]));
+    // The slider changes the frame without drawing the rest of the page again.
+    const filters = pairs => String(pairs.filter(([name]) => name !== 'frame').sort());
+    return filters(drawnFor) === filters([...new URLSearchParams(location.search)])
         && document.querySelector('[data-test-script-state="notRunning"]') !== null
         && !document.querySelector('[data-stale="true"], [data-testid="stSkeleton"]')
-        && [...document.querySelectorAll('[class*="st-key-chart-"]')].every(one => one.querySelector('.cartesianlayer .xy'))
+        && [...document.querySelectorAll('[class*="st-key-chart-"]')]
+            .every(one => one.querySelector('.cartesianlayer .xy'))
         && [...document.images].every(one => one.complete);
 }"""
 

@@ -18,9 +18,10 @@ ALL_STATIONS = ""
 
 def abundance_card(selection: Selection, nights: pd.DataFrame, title: object = "Abundance over time") -> None:
     step = _step(nights["night"])
+    pooled = "" if step == "D" else f", by {STEPS[step]}"
     explanation = (
-        f"Moths per complete night{'' if step == 'D' else f', by {STEPS[step]}'}. A dot on the floor is a true "
-        "zero; a gap was not sampled. Click a dot for the moths behind it."
+        f"Moths per complete night{pooled}. A dot at 0 is a true zero, and a gap was not sampled. "
+        "Click a dot for the moths behind it."
     )
     with markup.card("abundance", title, explanation):
         if nights.empty:
@@ -115,7 +116,7 @@ def _count_traces(table: pd.DataFrame, selection: Selection, step: str) -> Itera
 def _line(rows: pd.DataFrame, step: str) -> charts.Trace:
     """It breaks wherever a period is missing."""
     breaks = np.flatnonzero(np.diff(rows["from"].dt.to_period(step).astype("int64")) > 1) + 1
-    x = np.insert(np.array(_middles(rows), object), breaks, None)
+    x = np.insert(np.array(_middles(rows), object), breaks, np.array(None))
     y = np.insert(rows["moths_per_night"].to_numpy(), breaks, np.nan)
     return {"x": x, "y": y, "mode": "lines", "hoverinfo": "skip", "showlegend": False}
 

@@ -19,6 +19,7 @@ AXIS = {
     "automargin": True,
     "fixedrange": True,
     "title_standoff": 8,
+    "title_font_size": 13,
 }
 LAYOUT = {
     "template": "none",

@@ -101,12 +101,13 @@ def day(label: str, name: str, default: date | None = None) -> date | None:
 
 
 def period() -> tuple[date | None, date | None]:
-    return day("From", "from"), day("To", "to")
+    with st.container(horizontal=True, wrap=False, key="period"):
+        return day("From", "from"), day("To", "to")
 
 
 def selection(counts: Counts) -> Selection:
     with bar():
-        chosen = Selection(taxon(counts), stations(counts), *period())
-        if counts.nights["method"].nunique() > 1:
-            return chosen.but(method=one_of("Counted by", "method", METHODS))
-    return chosen.but(method=asked_one("method", METHODS))
+        chosen = taxon(counts), stations(counts)
+        both = counts.nights["method"].nunique() > 1
+        method = one_of("Counted by", "method", METHODS) if both else asked_one("method", METHODS)
+        return Selection(*chosen, *period(), method)

@@ -29,7 +29,7 @@ def first_records(counts: Counts, night: date) -> pd.DataFrame:
         return rows.astype(np.int32) @ counts.moths > 0
 
     recent, before = (days <= last) & (days > last - RECENT_NIGHTS), days <= last - RECENT_NIGHTS
-    columns = np.flatnonzero(caught(recent) & counts.is_species)
+    columns = np.flatnonzero(caught(recent) & counts.is_species).tolist()
     openings = {}
     for column in columns:
         opens_in = opening_month(catch[:, column], effort)

@@ -45,7 +45,7 @@ class Tile:
 @dataclass(frozen=True)
 class Column:
     title: object
-    style: Literal["", "number", "wide", "number wide"] = ""
+    style: Literal["", "name", "number", "wide", "number wide"] = ""
     """A `wide` column is left out on a phone."""
 
 
@@ -84,6 +84,10 @@ def badge(state: str, text: str | None = None) -> Markup:
     return Markup('<span class="badge {}">{}</span>').format(state.replace(" ", "-"), text or state)
 
 
+def meter(share: float) -> Markup:
+    return Markup('<span class="meter wide"><span style="width: {:.0%}"></span></span>').format(share)
+
+
 def heading(title: object, subtitle: object = "", tab: str | None = None) -> None:
     if tab:
         st.set_page_config(page_title=f"{tab} · Mothwatch")
@@ -104,6 +108,11 @@ def joined(separator: str, parts: Iterable[object]) -> Markup:
 
 def code(command: str) -> Markup:
     return Markup("<code>{}</code>").format(command)
+
+
+def message(text: str) -> Markup:
+    """One of Mothwatch's own messages, which put commands and settings in backticks."""
+    return joined("", (code(part) if inside % 2 else part for inside, part in enumerate(text.split("`"))))
 
 
 @contextmanager

@@ -21,7 +21,8 @@ def moon_tile(night: date, latitude: float) -> markup.Tile:
     lit_on_right = (turn < 0.5) != (latitude < 0)
     shape = f"M0,-10 A10,10 0 0 1 0,10 A{abs(20 * lit - 10):.2f},10 0 0 {int(lit > 0.5)} 0,-10"
     drawing = (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="-11 -11 22 22"><circle r="11" fill="{palette.INK}"/>'
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="-11 -11 22 22">'
+        f'<circle r="11" fill="{palette.INK}"/>'
         f'<path d="{shape}" fill="#f3c969" transform="scale({1 if lit_on_right else -1} 1)"/></svg>'
     )
     value = Markup('<img src="{}" alt="">{:.0%}').format(markup.data_url(drawing.encode(), "svg+xml"), lit)

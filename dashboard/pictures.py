@@ -52,9 +52,7 @@ def gallery(
     """Some of the moths of the latest of these nights."""
     crops = read_gallery(results.home, photographed(nights)[:of_nights], taxa, most)
     if not crops:
-        return markup.note(
-            "No camera has photographed one here. Manual counts come without pictures.", "empty"
-        )
+        return markup.note("There are no pictures of these moths. Only cameras take them.", "empty")
     shown = [
         _Shown(
             individual_name(results.counts, crop.kind, crop.taxon),

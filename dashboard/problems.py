@@ -23,17 +23,17 @@ def attention_table(problems: list[Problem]) -> None:
     for station, own in sorted(stations, key=lambda pair: min(URGENCY.index(_state(one)) for one in pair[1])):
         latest = {one.finding.problem: one for one in own}
         lines = [
-            Markup('{} <span class="detail">{} {}</span>').format(
+            Markup('<div class="problem">{} <span class="detail">{} {}</span></div>').format(
                 markup.badge(_state(one), wording.problem_title(kind)),
                 anchor(wording.day(one.night), link("night", station=station, night=one.night)) + ":"
                 if one.night
                 else "",
-                one.finding.message,
+                markup.message(one.finding.message),
             )
             for kind, one in latest.items()
         ]
-        rows.append((anchor(station, link("station", station=station)), Markup("<br>").join(lines)))
-    markup.table([Column("Station"), Column("Problem")], rows, scrolls=True)
+        rows.append((anchor(station, link("station", station=station)), Markup().join(lines)))
+    markup.table([Column("Station", "name"), Column("Problem")], rows, scrolls=True)
 
 
 def findings_table(findings: pd.DataFrame) -> None:
@@ -49,13 +49,14 @@ def findings_table(findings: pd.DataFrame) -> None:
             if pd.notna(row["night"])
             else row["station"],
             Markup('{} <span class="detail">{}</span>').format(
-                markup.badge(row["effect"], wording.problem_title(row["finding"])), row["message"]
+                markup.badge(row["effect"], wording.problem_title(row["finding"])),
+                markup.message(row["message"]),
             ),
-            "still counts" if row["effect"] == "none" else row["effect"],
+            "none" if row["effect"] == "none" else f"{row['effect']} night",
         )
         for row in markup.records(findings.head(MOST_FINDINGS))
     ]
-    markup.table([Column("Night"), Column("Problem"), Column("The night", "wide")], rows, scrolls=True)
+    markup.table([Column("Night", "name"), Column("Problem"), Column("Effect", "wide")], rows, scrolls=True)
     if len(findings) > MOST_FINDINGS:
         markup.note(f"These are the latest {MOST_FINDINGS}. The download has all {len(findings):,}.")
     markup.download("problems", findings)

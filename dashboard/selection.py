@@ -58,7 +58,7 @@ class Selection:
 
 
 def by_taxon(counts: Counts, nights: pd.DataFrame, taxon: str = UNNAMED) -> pd.DataFrame:
-    """The names given on these nights, at or below `taxon`, the commonest first. The rows add up to its moths."""
+    """The names given on these nights, at or below `taxon`, the commonest first."""
     moths = counts.moths[nights.index.to_numpy()]
     table = pd.DataFrame(
         {

@@ -56,8 +56,8 @@ def _draw(path: str) -> None:
             draw(results)
     except UnknownFilter as error:
         markup.note(f"{error} " + markup.anchor("Clear the filters", f"/{path}"), "empty")
-    except MothwatchError as error:
-        markup.note(f"The results cannot be read: {error}", "notice")
+    except (MothwatchError, OSError) as error:
+        markup.note(markup.message(f"The results cannot be read: {error}"), "notice")
     markup.show(
         "footer", page=path, query=[(name, st.query_params.get_all(name)) for name in st.query_params]
     )

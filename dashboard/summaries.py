@@ -13,7 +13,7 @@ from mothwatch.storage.browse_counts import CAMERA, Counts
 LEFT_OUT = {
     "partial": "partial",
     "unusable": "unusable",
-    "unnameable": "where the model could not give this name",
+    "unnameable": "without this name in the model",
 }
 NIGHT_COLUMNS = [
     "station",
@@ -41,36 +41,36 @@ def species_tile(selection: Selection, nights: pd.DataFrame, names: pd.DataFrame
     if nights["count"].isna().all():
         return Tile("Species", wording.MISSING)
     species = names["rank"].isin(SPECIES_RANKS).sum()
-    return Tile("Species", f"{species:,}", "with species complexes", selection.link())
+    if names["moths"].sum() and not species:
+        return Tile("Species", wording.MISSING, "no moth was named to species")
+    return Tile("Species", f"{species:,}", "among the named moths", selection.link())
 
 
 def effort_tile(selection: Selection, nights: pd.DataFrame) -> Tile:
     states = nights["state"].value_counts()
-    details = [f"{states[state]:,} {label}" for state, label in LEFT_OUT.items() if state in states]
-    details = [f"besides {', '.join(details)}"] if details else []
-    if motion := (nights["trigger"] == "motion").sum():
-        details.append(f"{motion:,} on motion only, which hides mothless nights")
-    if hours := nights.loc[nights["status"] != "unusable", "hours"].sum():
-        details.append(f"{wording.duration(hours)} on camera")
-    nights_run = wording.counted(states.get("complete", 0), "night")
-    return Tile(
-        "Effort",
-        nights_run,
-        "; ".join(["complete", *details]).replace("; besides", ", besides"),
-        selection.link(),
-    )
+    complete = nights["state"] == "complete"
+    detail = "complete"
+    if hours := nights.loc[complete, "hours"].sum():
+        detail += f", {wording.duration(hours)} on camera"
+    if motion := (nights.loc[complete, "trigger"] == "motion").sum():
+        detail += f", {motion:,} on motion only"
+    if others := [f"{states[state]:,} {label}" for state, label in LEFT_OUT.items() if state in states]:
+        detail += f"; also {', '.join(others)}"
+    return Tile("Effort", wording.counted(complete.sum(), "night"), detail, selection.link())
 
 
 def unnamed_tile(selection: Selection, nights: pd.DataFrame) -> Tile:
+    whose = "all moths"
+    # Years of fully named manual counts would hide how much the model leaves unnamed.
+    if nights.loc[nights["moths"] > 0, "method"].nunique() > 1:
+        nights, selection = nights[nights["method"] == CAMERA], selection.but(method=CAMERA)
+        whose = "the cameras’ moths"
     moths, unnamed, to_species = nights[["moths", "unnamed", "to_species"]].sum()
     if not moths:
         return Tile("Unnamed", wording.MISSING, "no moths to name")
-    detail = (
-        f"of all {wording.counted(moths, 'moth')}; {wording.share(to_species, moths)} are named to species"
-    )
-    return Tile(
-        "Unnamed", wording.share(unnamed, moths), detail, selection.but(taxon=UNNAMED, exact=True).link()
-    )
+    detail = f"of {whose}; {wording.share(to_species, moths)} named to species"
+    address = selection.but(taxon=UNNAMED, exact=True).link() if unnamed else None
+    return Tile("Unnamed", wording.share(unnamed, moths), detail, address)
 
 
 def names_table(counts: Counts, selection: Selection, names: pd.DataFrame, most: int = 200) -> None:

@@ -61,7 +61,8 @@ def read_night(home: Home, station: str, night: date) -> NightRecord:
 
 def read_boxes(home: Home, station: str, night: date, key: str) -> pd.DataFrame:
     """`individual, kind, taxon, x0, y0, x1, y1`, the largest first."""
-    query = """SELECT individual, kind, taxon, x0, y0, x1, y1 FROM detections JOIN individuals USING (individual)
+    query = """SELECT individual, kind, taxon, x0, y0, x1, y1
+               FROM detections JOIN individuals USING (individual)
                WHERE key = ? ORDER BY (x1 - x0) * (y1 - y0) DESC"""
     with _narrowed(home, [(station, night)]) as connection:
         return connection.execute(query, [key]).df()
@@ -81,8 +82,10 @@ def read_gallery(
 ) -> list[Crop]:
     """The best views of moths with these names, taken in turn from each name and night."""
     chosen = f"""
-        SELECT *, row_number() OVER (ORDER BY turn, rank = 'order', night DESC, confidence DESC, individual) AS place
-        FROM (SELECT *, row_number() OVER (PARTITION BY station, night, taxon ORDER BY frames DESC, individual) AS turn
+        SELECT *, row_number() OVER (ORDER BY turn, fineness, night DESC, frames DESC, individual) AS place
+        FROM (SELECT *, list_position(['species', 'complex', 'genus', 'family', 'order'], rank) AS fineness,
+                     row_number() OVER (PARTITION BY station, night, taxon
+                                        ORDER BY frames DESC, confidence DESC, individual) AS turn
               FROM individuals WHERE {OF_TAXA})
         ORDER BY place LIMIT $most"""
     with _narrowed(home, nights) as connection:
@@ -90,7 +93,7 @@ def read_gallery(
 
 
 def read_arrivals(home: Home, nights: Collection[StationNight], taxa: Collection[str]) -> pd.DataFrame:
-    """`hour, nights, moths`: for each clock hour with frames, the nights that watched it and the moths first seen."""
+    """`hour, nights, moths`: each clock hour with frames, its nights, and the moths first seen in it."""
     query = f"""
         SELECT hour, nights, coalesce(moths, 0) AS moths
         FROM (SELECT hour(captured_at) AS hour, count(DISTINCT (station, night)) AS nights FROM frames
@@ -107,7 +110,8 @@ def _crops(connection: Connection, chosen: str, parameters: object, best_only: b
     rows = connection.sql(
         f"""SELECT station, night, individual, kind, taxon, confidence, first_seen, last_seen, frames,
                    coalesce([row(one.taxon, one.probability) FOR one IN candidates], []), key, jpeg, parts
-            FROM chosen LEFT JOIN (FROM views WHERE position = 0 OR {not best_only}) USING (station, night, individual)
+            FROM chosen LEFT JOIN (FROM views WHERE position = 0 OR {not best_only})
+                USING (station, night, individual)
             ORDER BY place, position"""
     )
     return [Crop(*row) for row in rows.fetchall()]
@@ -115,7 +119,7 @@ def _crops(connection: Connection, chosen: str, parameters: object, best_only: b
 
 @contextmanager
 def _narrowed(home: Home, nights: Collection[StationNight]) -> Iterator[Connection]:
-    """The record's views over these nights alone. The database's own list every night's file for each query."""
+    """The record's views over these nights alone. The stored views list all files for each query."""
     paths = {(station, night): StationRecord(home, station).path(night) for station, night in nights}
     files = {night: str(path) for night, path in paths.items() if path.exists()}
     with reading(home) as connection:
@@ -136,5 +140,6 @@ def _rows_of(part: str, files: dict[StationNight, str]) -> str:
     stations = ", ".join(literal(station) for station, _ in files)
     nights = ", ".join(f"DATE '{night}'" for _, night in files)
     paths = ", ".join(literal(glob.escape(path)) for path in files.values())
-    return f"""(SELECT [{stations}][file_index::INTEGER + 1] AS station, [{nights}][file_index::INTEGER + 1] AS night, *
+    return f"""(SELECT [{stations}][file_index::INTEGER + 1] AS station,
+                       [{nights}][file_index::INTEGER + 1] AS night, *
                 FROM read_parquet([{paths}], hive_partitioning = false) WHERE part = '{part}')"""

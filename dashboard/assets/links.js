@@ -4,10 +4,14 @@ if (!window.mothwatchLinks) {
   window.mothwatchLinks = true;
 
   const open = (address, stay) => {
-    const samePage = new URL(address, location.href).pathname === location.pathname;
-    history.pushState({}, "", address);
+    const target = new URL(address, location.href);
+    const samePage = target.pathname === location.pathname;
+    // The frame slider does not redraw the page's links, so they may name an earlier frame.
+    const frame = new URLSearchParams(location.search).get("frame");
+    if (stay && frame) target.searchParams.set("frame", frame);
+    history.pushState({}, "", target);
     dispatchEvent(new PopStateEvent("popstate"));
-    const viewer = samePage && /[?&](individual|frame)=/.test(address) && document.querySelector(".st-key-card-frames");
+    const viewer = samePage && !stay && /[?&](individual|frame)=/.test(address) && document.querySelector(".st-key-card-frames");
     if (viewer) viewer.scrollIntoView({ behavior: "smooth", block: "nearest" });
     else if (!stay) document.querySelector('[data-testid="stMain"]').scrollTo(0, 0);
   };

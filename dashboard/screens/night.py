@@ -108,9 +108,10 @@ def _camera_night(results: Results, station: str, night: date, camera: pd.DataFr
             _individual(results.counts, views, numbers)
         else:
             _names(results.counts, record, camera, usable)
+            if usable:
+                _through_the_night(record.frames)
     if usable:
         _individuals(results, station, night, record, chosen)
-        _through_the_night(record.frames)
     # Last, since the picture may have to come from a slow bucket.
     with (
         left,
@@ -128,7 +129,9 @@ def _remarks(results: Results, station: str, night: date, row: markup.Row) -> No
     findings = results.health.findings
     own = findings[(findings["station"] == station) & (findings["night"] == pd.Timestamp(night))]
     lines = [
-        Markup("<b>{}:</b> {}.").format(wording.problem_title(one["finding"]), one["message"].rstrip("."))
+        Markup("<b>{}:</b> {}.").format(
+            wording.problem_title(one["finding"]), markup.message(one["message"].rstrip("."))
+        )
         for one in markup.records(own)
     ]
     if row["status"] == "unusable":
@@ -248,9 +251,7 @@ def _through_the_night(frames: pd.DataFrame) -> None:
     used = frames[frames["problem"].isna()]
     if len(used) < 3:
         return
-    with markup.card(
-        "presence", "Moths on the sheet", "One dot a frame, or the fullest of a few. Click one to see it."
-    ):
+    with markup.card("presence", "Moths on the sheet", "Click a dot for its frame."):
         fullest = used.groupby(used.index * MOST_POINTS // len(frames))["moths"].idxmax()
         shown = used.loc[fullest]
         timed, numbers = shown["captured_at"].notna().all(), (shown.index + 1).tolist()
@@ -268,8 +269,8 @@ def _through_the_night(frames: pd.DataFrame) -> None:
         }
         figure = charts.figure(
             [trace],
-            height=190,
-            xaxis={"title": "Local time" if timed else "Frame", "showgrid": False},
+            height=150,
+            xaxis={"showgrid": False, "nticks": 4, "tickangle": 0} | ({} if timed else {"title": "Frame"}),
             yaxis=charts.from_zero("Moths", shown["moths"].max(), whole=True),
         )
         table = frames[["key", "captured_at", "problem"]].assign(moths=used["moths"].astype("Int64"))

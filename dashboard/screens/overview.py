@@ -17,7 +17,7 @@ from mothwatch.dashboard.selection import Selection, by_taxon, photographed
 from mothwatch.pipeline.population.trends import SEASONS_FOR_A_CLASS, SPECIES_RANKS
 from mothwatch.storage.browse_counts import CAMERA, Counts
 
-CHART_NIGHTS = 120
+CHART_DAYS, FEWEST_CHART_NIGHTS = 120, 12
 MOVERS = 3
 CROPS = 8
 
@@ -50,10 +50,9 @@ def draw(results: Results) -> None:
     if photographed(nights):
         with markup.card("gallery", "On the sheets", anchor("All of the night’s moths", selection.link())):
             pictures.gallery(results, nights, list(counts.taxa), CROPS)
-    recent = Selection(
-        start=[day for day in days if day <= night][-CHART_NIGHTS:][0] if night >= days[0] else night,
-        end=night,
-    )
+    # A young or sparse network reaches further back, so that its chart has something on it.
+    sampled = [day for day in days if day <= night][-FEWEST_CHART_NIGHTS:]
+    recent = Selection(start=min([night - timedelta(days=CHART_DAYS), *sampled]), end=night)
     abundance_card(recent, recent.nights(counts), "All moths, up to this night")
     left, right = st.columns(2)
     with left:
@@ -158,8 +157,7 @@ def _movers(results: Results) -> None:
                 anchor(
                     markup.taxon_name(results.counts.taxa[row["taxon"]]), link("species", taxon=row["taxon"])
                 )
-                + Markup("<br>")
-                + trend_views.class_badge(row),
+                + Markup("<div>{}</div>").format(trend_views.class_badge(row)),
                 lines[row["taxon"]],
                 trend_views.change_cell(row),
             )

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pandas as pd
 import streamlit as st
+from markupsafe import Markup
 from plotly.colors import sample_colorscale
 
 from mothwatch.dashboard import (
@@ -60,7 +61,7 @@ def draw(results: Results) -> None:
     markup.tiles(
         _trend_tile(trends, selection),
         summaries.moths_tile(selection, nights),
-        Tile("Stations", f"{recorded:,} of {able:,}", "that could have recorded it", selection.link()),
+        Tile("Stations", f"{recorded:,} of {able:,}", "recorded it, of those that could", selection.link()),
         summaries.effort_tile(selection, nights),
         summaries.unnamed_tile(selection, nights),
     )
@@ -97,12 +98,16 @@ def _trend_tile(trends: StoredTrends, selection: Selection) -> Tile:
     rows = markup.records(trends.table[trends.table["taxon"] == selection.taxon])
     if not rows or pd.isna(rows[0]["yearly_factor"]):
         return Tile("Change a year", wording.MISSING, "too few seasons to say")
-    detail = markup.joined(" ", [trend_views.class_badge(rows[0]), f"95%: {trend_views.interval(rows[0])}"])
+    limits = f"{trend_views.interval(rows[0])} (95%)"
+    detail = limits + Markup("<br>") + trend_views.class_badge(rows[0])
     return Tile("Change a year", wording.change(rows[0]["yearly_factor"]), detail)
 
 
 def _index(trends: StoredTrends, selection: Selection, seasons: dict[int, Selection]) -> None:
-    explanation = "The catch of a full season at an average station, corrected for missed nights. All seasons and methods."
+    explanation = (
+        "A full season’s catch at an average station, corrected for missed nights. "
+        "It always uses every season, and cameras as well as manual traps."
+    )
     with markup.card("index", "Index by season", explanation):
         trend_views.stale_notice(trends)
         for note in trends.table.loc[trends.table["taxon"] == selection.taxon, "note"].dropna():
@@ -116,7 +121,10 @@ def _index(trends: StoredTrends, selection: Selection, seasons: dict[int, Select
 
 
 def _flight(curves: pd.DataFrame, seasons: dict[int, Selection]) -> None:
-    explanation = "When it flies, across the network. Later seasons are darker. A season with few moths has no curve of its own."
+    explanation = (
+        "When it flies, across the network. The latest season is bold, and older ones fade. "
+        "Weeks that a season missed follow the usual curve; a season with few moths has none."
+    )
     with markup.card("flight", "Flight curves", explanation):
         own = curves[~curves["borrowed"].astype(bool)]
         if own.empty:
@@ -134,22 +142,26 @@ def _flight(curves: pd.DataFrame, seasons: dict[int, Selection]) -> None:
             traces.append(
                 {
                     "x": (opening + pd.to_timedelta(rows["day"], "D")).dt.strftime("%Y-%m-%d").tolist(),
-                    "y": rows["share"].to_numpy(),
+                    # A curve is exactly 0 only at times of year that nobody sampled.
+                    "y": rows["share"].where(rows["share"] > 0).to_numpy(),
                     "mode": "lines",
                     "name": label,
                     "showlegend": number in (0, last // 2, last - 1, last),
                     "line": {"color": colour, "width": 3 if number == last else 1.3},
                     "customdata": [seasons[season].link()] * len(rows),
-                    "hovertemplate": f"<b>%{{x|%-d %b}} {label}</b><br>%{{y:.1%}} of the season’s moths<extra></extra>",
+                    "hovertemplate": f"<b>%{{x|%-d %b}} {label}</b><br>"
+                    "%{y:.1%} of the season’s moths<extra></extra>",
                 }
             )
         figure = charts.figure(
             traces,
             showlegend=True,
-            xaxis={"tickformat": "%b", "dtick": "M1", "showgrid": False},
-            yaxis={"title": "Share of the season a night", "tickformat": ".1~%", "rangemode": "tozero"},
+            xaxis={"tickformat": "%b", "dtick": "M2", "tickangle": 0, "showgrid": False},
+            yaxis=charts.from_zero("Share of the season a night", own["share"].max())
+            | {"tickformat": ".1~%"},
         )
-        charts.show("flight", figure, curves.drop(columns="day").astype({"date": "date32[pyarrow]"}))
+        sampled = curves[curves["share"] > 0]
+        charts.show("flight", figure, sampled.drop(columns="day").astype({"date": "date32[pyarrow]"}))
 
 
 def _places(stations: pd.DataFrame, selection: Selection, mixed: bool) -> None:
@@ -203,7 +215,7 @@ def _activity(results: Results, selection: Selection, nights: pd.DataFrame) -> N
         len(timed), "camera night"
     )
     explanation = (
-        f"When moths were first seen, on {basis} with any. Unmarked hours were not watched." if timed else ""
+        f"When moths were first seen, on {basis} with a catch. Blank hours were not watched." if timed else ""
     )
     with markup.card("activity", "Activity by hour", explanation):
         hours = (
@@ -211,8 +223,8 @@ def _activity(results: Results, selection: Selection, nights: pd.DataFrame) -> N
             if timed
             else None
         )
-        if hours is None or hours.empty:
-            return markup.note("This needs camera nights with timed frames on which it came.", "empty")
+        if hours is None or not hours["moths"].any():
+            return markup.note("No camera night with timed frames has recorded it yet.", "empty")
         rate, places = hours["moths"] / hours["nights"], ((hours["hour"] + 12) % 24).tolist()
         ticks = range(min(6, *places), max(18, *places) + 1)
         trace = {

@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 import streamlit as st
+from markupsafe import Markup
 from scipy import sparse
 
 from mothwatch.dashboard import charts, filters, markup, palette, summaries, wording
 from mothwatch.dashboard.abundance import abundance_card
-from mothwatch.dashboard.links import link, link_here
+from mothwatch.dashboard.links import link
 from mothwatch.dashboard.markup import Column, Tile, anchor
 from mothwatch.dashboard.problems import findings_table
 from mothwatch.dashboard.results import Results
@@ -17,7 +18,7 @@ from mothwatch.pipeline.population.trends import SPECIES_RANKS
 from mothwatch.storage.browse_counts import CAMERA, Counts
 
 COMPARED_BY_DEFAULT = 3
-MOST_LABELS = 10
+LINEAR_UP_TO_NIGHTS = 200
 
 
 def draw(results: Results) -> None:
@@ -42,7 +43,7 @@ def draw(results: Results) -> None:
     with left:
         _accumulation(counts, selection, everywhere, comparison)
     with right:
-        _among_others(comparison, station)
+        _among_others(comparison, selection)
     left, right = st.columns(2)
     with left, markup.card("names", "What was caught", "Each moth stands under the finest name that it got."):
         summaries.names_table(counts, selection, names)
@@ -57,13 +58,13 @@ def _choose(counts: Counts) -> Selection:
         station = filters.one_of(
             "Station", "station", names, next(iter([*busiest, *names])), ("method", "with")
         )
-        start, end = filters.period()
         # Cameras and manual traps catch differently, so a station's figures never mix them.
         methods = counts.nights.loc[counts.nights["station"] == station, "method"].value_counts().index
         if len(methods) > 1:
             method = filters.one_of("Counted by", "method", filters.METHODS, methods[0])
         else:
             method = next(iter(methods), CAMERA)
+        start, end = filters.period()
     return Selection(stations=(station,), start=start, end=end, method=method)
 
 
@@ -71,9 +72,8 @@ def _description(counts: Counts, station: str) -> object:
     latitude, longitude = counts.stations.loc[station]
     parts: list[object] = ["No coordinates"]
     if pd.notna(latitude + longitude):
-        parts = [
-            f"{abs(latitude):.3f}° {'NS'[int(latitude < 0)]}, {abs(longitude):.3f}° {'EW'[int(longitude < 0)]}"
-        ]
+        north, east = "NS"[int(latitude < 0)], "EW"[int(longitude < 0)]
+        parts = [f"{abs(latitude):.3f}° {north}, {abs(longitude):.3f}° {east}"]
     if len(days := counts.nights.loc[counts.nights["station"] == station, "night"]):
         parts += [
             wording.span(days.min(), days.max()),
@@ -106,7 +106,7 @@ def _diversity_tiles(selection: Selection, names: pd.DataFrame) -> list[Tile]:
 
 
 def _comparison(counts: Counts, nights: pd.DataFrame) -> pd.DataFrame:
-    """`by_station` with `richness`, `shannon` and `unnamed_share`, for the stations with a complete night."""
+    """`by_station` with `unnamed`, `richness` and `shannon`. These two are NaN without named species."""
     complete = nights[nights["state"] == "complete"]
     table = by_station(complete)
     places = pd.Index(table["station"]).get_indexer(complete["station"])
@@ -116,9 +116,9 @@ def _comparison(counts: Counts, nights: pd.DataFrame) -> pd.DataFrame:
     )
     found = [diversity(row) for row in catch.toarray()[:, counts.is_species]]
     return table.assign(
-        richness=[one.richness for one in found],
-        shannon=[one.shannon for one in found],
-        unnamed_share=complete.groupby("station")["unnamed"].sum().to_numpy() / table["moths"],
+        unnamed=complete.groupby("station")["unnamed"].sum().to_numpy(),
+        richness=[one.richness or np.nan for one in found],
+        shannon=[one.shannon or np.nan for one in found],
     )
 
 
@@ -177,57 +177,57 @@ def _accumulation(
             traces,
             height=280,
             showlegend=True,
-            xaxis=charts.from_zero("Nights", table["nights"].max(), whole=True) | {"showgrid": False},
+            xaxis=_nights_axis(table["nights"].max()) | {"showgrid": False},
             yaxis=charts.from_zero("Species", table["species"].max(), whole=True),
         )
         charts.show("accumulation", figure, table)
 
 
-def _among_others(comparison: pd.DataFrame, station: str) -> None:
-    explanation = "Complete nights of this period, counted the same way. Lamps and running hours differ between stations."
+def _nights_axis(most: int) -> dict[str, object]:
+    if most > LINEAR_UP_TO_NIGHTS:
+        return {"title": "Nights, on a logarithmic scale", "type": "log", "dtick": 1}
+    return charts.from_zero("Nights", most, whole=True)
+
+
+def _among_others(comparison: pd.DataFrame, selection: Selection) -> None:
+    explanation = (
+        "Complete nights of this period, counted the same way. Richness grows with effort, "
+        "and lamps and hours differ between stations."
+    )
     with markup.card("comparison", "Among the other stations", explanation):
-        if (comparison["station"] != station).sum() == 0:
+        own = comparison["station"].isin(selection.stations)
+        if own.all():
             return markup.note("No other station has a complete night in this period.", "empty")
-        traces = []
-        for own, colour, size in ((False, palette.FAINT, 9), (True, palette.BLUE, 14)):
-            rows = comparison[(comparison["station"] == station) == own]
-            listed = markup.records(rows)
-            traces.append(
-                {
-                    "x": rows["per_night"].tolist(),
-                    "y": rows["shannon"].tolist(),
-                    "mode": "markers+text" if own or len(comparison) <= MOST_LABELS else "markers",
-                    "text": [charts.text(name) for name in rows["station"]],
-                    "textposition": "top center" if own else "bottom center",
-                    "textfont": {"color": palette.INK if own else palette.MUTED, "size": 14 if own else 11},
-                    "cliponaxis": False,
-                    "marker": {"color": colour, "size": size, "line": {"color": "#fff", "width": 1}},
-                    "customdata": [link_here(station=name, **{"with": None}) for name in rows["station"]],
-                    **charts.hovers(
-                        rows["station"].tolist(),
-                        [
-                            f"{wording.number(row['per_night'])} a night over {wording.counted(row['nights'], 'night')}"
-                            for row in listed
-                        ],
-                        [
-                            f"{wording.counted(row['richness'], 'species')}, diversity {row['shannon']:.1f}"
-                            for row in listed
-                        ],
-                        [
-                            f"{wording.share(row['unnamed_share'], 1)} unnamed" if row["moths"] else ""
-                            for row in listed
-                        ],
-                    ),
-                }
+        ranked = comparison.assign(own=own).sort_values(["own", "per_night"], ascending=False)
+        rows = []
+        for row in markup.records(ranked):
+            there = selection.but(stations=(row["station"],))
+            name = (
+                Markup("<b>{}</b>").format(row["station"])
+                if row["own"]
+                else anchor(row["station"], there.link("station"))
             )
-        figure = charts.figure(
-            traces,
-            height=350,
-            showlegend=False,
-            xaxis=charts.from_zero("Moths per night", 1.05 * comparison["per_night"].max()),
-            yaxis=charts.from_zero("Diversity, in effective species", 1.05 * comparison["shannon"].max()),
-        )
-        charts.show("comparison", figure, comparison)
+            rate = markup.meter(row["per_night"] / (comparison["per_night"].max() or 1))
+            rows.append(
+                (
+                    name,
+                    f"{row['nights']:,}",
+                    rate + anchor(wording.number(row["per_night"]), there.link()),
+                    wording.number(row["richness"]),
+                    wording.number(row["shannon"]),
+                    wording.share(row["unnamed"], row["moths"]),
+                )
+            )
+        columns = [
+            Column("Station"),
+            Column("Nights", "number"),
+            Column("Moths a night", "number"),
+            Column("Richness", "number"),
+            Column("Diversity", "number wide"),
+            Column("Unnamed", "number wide"),
+        ]
+        markup.table(columns, rows, scrolls=True)
+        markup.download("comparison", comparison)
 
 
 def _upkeep(results: Results, selection: Selection) -> None:
@@ -242,7 +242,7 @@ def _upkeep(results: Results, selection: Selection) -> None:
             return markup.note("This station has manual counts only.", "empty")
         for problem in health.current:
             if problem.station == station and problem.finding.problem == "silent":
-                markup.note(f"Silent: {problem.finding.message}.", "notice")
+                markup.note(markup.message(f"Silent: {problem.finding.message}."), "notice")
         findings = health.findings[health.findings["station"] == station]
         days = findings["night"]
         findings_table(

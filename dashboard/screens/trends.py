@@ -4,6 +4,7 @@ from datetime import date
 
 import pandas as pd
 import streamlit as st
+from markupsafe import Markup
 
 from mothwatch.dashboard import filters, markup, summaries, trend_views, wording
 from mothwatch.dashboard.links import link_here
@@ -36,8 +37,10 @@ SORTED_BY = {
 
 
 def draw(results: Results) -> None:
-    markup.heading("Trends", "Which moths are rising or falling, and how sure that is")
-    with filters.bar():
+    top, choice = st.columns([2, 1], vertical_alignment="bottom")
+    with top:
+        markup.heading("Trends", "Which moths are rising or falling, and how sure that is")
+    with choice, filters.bar():
         selection = Selection(stations=filters.stations(results.counts))
     trends, nights = results.trends(selection.stations), selection.nights(results.counts)
     trend_views.stale_notice(trends)
@@ -59,7 +62,7 @@ def _class_tile(species: pd.DataFrame, label: str, ending: str) -> Tile:
         return Tile(label, wording.MISSING, "too few seasons to say")
     number = species["class"].str.endswith(ending, na=False).sum()
     address = link_here(**{"class": ending}, rank=None, search=None, page=None)
-    return Tile(label, f"{number:,}", f"of {judged:,} species with enough seasons", address)
+    return Tile(label, f"{number:,}", f"of {judged:,} species with a class", address)
 
 
 def _indicator(trends: StoredTrends, selection: Selection) -> None:
@@ -78,9 +81,10 @@ def _indicator(trends: StoredTrends, selection: Selection) -> None:
 
 def _table(counts: Counts, trends: StoredTrends, selection: Selection) -> None:
     explanation = (
-        f"A class needs {SEASONS_FOR_A_CLASS} seasons and is provisional under {SEASONS_TO_BE_FIRM}. Strong means "
-        "surely more than 5% a year, and stable surely less. Genera and families include all below them. "
-        "Partial, unusable and motion-only nights are left out."
+        f"A class needs {SEASONS_FOR_A_CLASS} seasons and is provisional under {SEASONS_TO_BE_FIRM}. "
+        "Strong means surely more than 5% a year, and stable surely less. Genera and families include all "
+        "below them. Partial, unusable and motion-only nights are left out. Among many taxa a few intervals "
+        "miss zero by chance, so a borderline one stays uncertain."
     )
     with markup.card("trends", "Taxon by taxon", explanation):
         if trends.table.empty:
@@ -101,7 +105,8 @@ def _table(counts: Counts, trends: StoredTrends, selection: Selection) -> None:
                 ),
                 lines[row["taxon"]],
                 trend_views.change_cell(row),
-                trend_views.class_badge(row),
+                trend_views.class_badge(row)
+                + Markup('<div class="narrow">{}</div>').format(lines[row["taxon"]]),
                 row["seasons"],
                 anchor(f"{row['moths']:,}", selection.but(taxon=row["taxon"]).link()),
             )
@@ -124,9 +129,7 @@ def _table(counts: Counts, trends: StoredTrends, selection: Selection) -> None:
 def _filtered(table: pd.DataFrame) -> pd.DataFrame:
     search = st.query_params.get("search", "")
     with filters.bar("table"):
-        st.text_input(
-            "Search", placeholder="Scientific or English name, or family", **filters.in_url("search", search)
-        )
+        st.text_input("Search", placeholder="Name or family", **filters.in_url("search", search))
         rank = filters.one_of("Rank", "rank", RANKS, "species")
         ending = filters.one_of("Class", "class", CLASSES)
     if rank != "any":

@@ -1,0 +1,78 @@
+"""Simulated homes to look at."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import pyarrow as pa
+
+from mothwatch.pipeline.simulation.seasons import SeasonsPlan
+from mothwatch.storage.database import insert, writing
+from mothwatch.storage.home import create_home
+from mothwatch.storage.imported_counts import import_counts
+from mothwatch.storage.simulated_history import add_simulated_history
+from tests.orchestration.scenes import EVENING, THREE_MOTHS, Site, encoded
+
+AWKWARD = ["=1+1", "<b>x</b>", "![](x)", "O'Neil", "a|b", "../x", "a&b=%{x} #1"]
+FALLING, RISING, LEVEL = "Noctua pronuba", "Xestia c-nigrum", "Biston betularia"
+FIRST_NIGHT = EVENING.date()
+MEADOW, ONEIL = "meadow", "O'Neil & sons"
+
+
+def manual(home, *rows):
+    """Each row is a station, night, taxon and count."""
+    names = ("station", "night", "taxon", "count")
+    import_counts(home, pa.Table.from_pylist([dict(zip(names, row, strict=True)) for row in rows]), "test")
+
+
+def network(folder):
+    """The meadow's nights are: moths, a true zero, missing, dark, moths, and cut short."""
+    create_home(folder / "home", simulated=True)
+    site = Site(folder)
+    site.put("stations.csv", f"station,latitude,longitude,timezone\n{MEADOW},52.2,0.1,Europe/London\n")
+    site.night(THREE_MOTHS, 4, day=0, station=MEADOW, seconds=1800)
+    site.night((), 4, day=1, station=MEADOW, seconds=1800)
+    for frame, path in enumerate(site.night((), 4, day=3, station=MEADOW, seconds=1800)):
+        path.write_bytes(encoded(np.full((540, 960, 3), frame, np.uint8)))
+    site.night([(2, 200, 400, 50)], 4, day=4, station=MEADOW, seconds=1800)
+    site.night([(6, 800, 120, 0)], 1, day=5, station=MEADOW)
+    site.night(THREE_MOTHS, 3, day=5, station=ONEIL)
+    assert site.run().succeeded
+    manual(site.home, *((name, date(2020, 7, 1), name, 7) for name in AWKWARD))
+    plan = SeasonsPlan(last_season=2023, seasons=10, moths=(200, 300), year_spread=0.1)
+    add_simulated_history(site.home, [MEADOW, "wood"], {FALLING: 0.8, RISING: 1.2, LEVEL: 1.0}, plan)
+    return site
+
+
+def tabled(folder, nights, abundance):
+    """A home with these rows alone. Nights are given by number, and the model knows three species."""
+    home = create_home(folder)
+    usual = {"station": "a", "status": "complete", "model_fingerprint": "m", "species_named": True}
+    usual |= {"frames": 9, "checklist": None}
+    classes = [("Noctua pronuba", "Noctua"), ("Noctua comes", "Noctua"), ("Xestia c-nigrum", "Xestia")]
+    tables = {
+        "stations": [{"station": "a"}],
+        "nights": [usual | row | {"night": night(row["night"])} for row in nights],
+        "abundance": [
+            {"station": "a", "night": night(day), "taxon": taxon, "rank": rank, "individuals": moths}
+            for day, taxon, rank, moths in abundance
+        ],
+        "model_taxa": [
+            {
+                "model_fingerprint": "m",
+                "taxon": name,
+                "rank": "species",
+                "genus": genus,
+                "family": "Noctuidae",
+            }
+            for name, genus in classes
+        ],
+        "checklists": [{"checklist": "xestia", "taxon": "Xestia c-nigrum"}],
+    }
+    with writing(home) as connection:
+        for name, rows in tables.items():
+            insert(connection, name, pa.Table.from_pylist(rows))
+    return home
+
+
+def night(number):
+    return FIRST_NIGHT + timedelta(days=number)
