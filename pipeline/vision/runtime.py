@@ -13,6 +13,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ DEVICES = ("auto", "cpu", "cuda")
 # Raise this when a network's code changes what the same weights compute.
 CONVERSION_REVISION = 1
 SHAPES_KEPT = 4
+_LOADING = threading.Lock()
 
 Blueprint = Callable[[], Any]
 """Builds a torch module that takes a batch of RGB bytes and gives a tuple of tensors. It must pickle."""
@@ -59,14 +61,12 @@ class Network:
     def __init__(self, blueprint: Blueprint, fingerprint: str, backend: Backend, side: int | None) -> None:
         """`side` is that of its square pictures, or None where it takes any shape."""
         self._blueprint, self._fingerprint, self._backend, self._side = blueprint, fingerprint, backend, side
-        self._loading = threading.Lock()
-        self._cores = threading.Semaphore(cpu_count())
         self._loaded: dict[tuple[int, ...], Callable[[NDArray], tuple[NDArray, ...]]] = {}
 
     def __call__(self, batch: NDArray) -> tuple[NDArray, ...]:
         on_cuda = self._backend.device == "cuda"
         shape = () if on_cuda else batch.shape[1:]
-        with self._loading:
+        with _LOADING:
             if shape not in self._loaded:
                 if len(self._loaded) == SHAPES_KEPT:
                     del self._loaded[next(iter(self._loaded))]
@@ -74,8 +74,7 @@ class Network:
                     torch_runner(self._blueprint(), "cuda") if on_cuda else self._compile(shape)
                 )
             run = self._loaded[shape]
-        with self._cores:
-            return run(batch)
+        return run(batch)
 
     def _compile(self, shape: tuple[int, ...]) -> Callable[[NDArray], tuple[NDArray, ...]]:
         import openvino
@@ -86,15 +85,19 @@ class Network:
         cores = cpu_count()
         options = {"NUM_STREAMS": cores, "INFERENCE_NUM_THREADS": cores, "ENABLE_CPU_PINNING": False}
         compiled = core.compile_model(model, "CPU", options)
-        idle: list[Any] = []
+        idle: SimpleQueue[Any] = SimpleQueue()
+        for _ in range(cores):
+            idle.put(compiled.create_infer_request())
 
         def run(batch: NDArray) -> tuple[NDArray, ...]:
-            with self._loading:
-                request = idle.pop() if idle else compiled.create_infer_request()
-            outputs = request.infer(batch).to_tuple()
-            idle.append(request)
-            return tuple(outputs)
+            request = idle.get()
+            try:
+                return tuple(request.infer(batch).to_tuple())
+            finally:
+                idle.put(request)
 
+        # OpenVINO's bindings deadlock when two threads make a process's first inference at once.
+        run(np.zeros((1, *shape), np.uint8))
         return run
 
     def _converted(self) -> Path:
