@@ -15,6 +15,7 @@ from safetensors.numpy import load_file, save
 from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.pipeline.vision.manifest import Manifest, Weights
 from mothwatch.pipeline.vision.taxonomy import Taxon
+from mothwatch.storage.new_folders import refuse_occupied
 
 if TYPE_CHECKING:
     from mothwatch.pipeline.vision.model import Model
@@ -95,12 +96,6 @@ def _weights(folder: Path, part: str) -> Weights:
         return load_file(path)
     except (OSError, SafetensorError) as error:
         raise MothwatchError(f"{path} is missing or damaged: {error}") from error
-
-
-def refuse_occupied(folder: Path) -> None:
-    """Results name the model that made them, so a model is never overwritten."""
-    if folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
-        raise MothwatchError(f"{folder} is not empty; give the new model a folder of its own")
 
 
 def save_model(model: "Model", folder: Path, card: str, photo_digests: frozenset[str]) -> None:

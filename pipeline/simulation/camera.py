@@ -28,7 +28,7 @@ def photographed(scene: Pixels, rng: Generator, harshness: float = 1) -> Pixels:
     lit = cv2.multiply(scene, cv2.merge([light * np.float32(share) for share in tint]), dtype=cv2.CV_8U)
 
     levels = np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.22) * harshness)
-    levels += rng.uniform(-0.3, 0.6) * harshness * (levels**2 * (3 - 2 * levels) - levels)
+    levels += rng.uniform(-0.3, 0.9) * harshness * (levels**2 * (3 - 2 * levels) - levels)
     haze = 0.2 * harshness * rng.random() ** 3
     lit = cv2.LUT(lit, ((levels * (1 - haze) + haze) * 255).clip(0, 255).astype(np.uint8))
     lit = cv2.transform(
@@ -41,9 +41,9 @@ def photographed(scene: Pixels, rng: Generator, harshness: float = 1) -> Pixels:
         1 + 5 * harshness * rng.random() ** 3
     )
     lit = cv2.add(lit, cv2.merge([grain] * 3), dtype=cv2.CV_8U)
-    if rng.random() < 0.3:
-        amount = rng.uniform(0, 1.2) * harshness
-        lit = cv2.addWeighted(lit, 1 + amount, cv2.GaussianBlur(lit, (0, 0), rng.uniform(0.8, 2)), -amount, 0)
-    return decode(
-        encode_jpeg(np.asarray(lit, np.uint8), int(95 - 55 * harshness * rng.random()))
-    ).pixels.copy()
+    if rng.random() < 0.4:
+        # Webcams sharpen hard, which rings every edge and turns the sheet's texture into scribble.
+        amount, radius = 3.5 * harshness * rng.random() ** 2, rng.uniform(0.7, 2.2)
+        lit = cv2.addWeighted(lit, 1 + amount, cv2.GaussianBlur(lit, (0, 0), radius), -amount, 0)
+    jpeg = encode_jpeg(np.asarray(lit, np.uint8), int(95 - 55 * harshness * rng.random()))
+    return decode(jpeg).pixels.copy()

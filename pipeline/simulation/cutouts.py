@@ -57,7 +57,7 @@ def cut_out(photo: Pixels, kind: Kind, label: str) -> Cutout | None:
 
 
 def _on_white(photo: Pixels, kind: Kind) -> Pixels:
-    """Rebalance as if the ground were a well-lit white sheet. Leaves or bark say nothing of a moth's light."""
+    """Rebalance as if the ground were a well-lit white sheet. Leaves or bark say nothing of the light."""
     ground = np.median(photo[_rim(photo.shape, 8)], axis=0) + 1
     if kind == "moth" and (ground.min() < 90 or np.ptp(ground) > 50):
         return photo

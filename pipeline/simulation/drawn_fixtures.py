@@ -9,7 +9,7 @@ from mothwatch.pipeline.simulation.cutouts import Cutout
 
 
 def draw_fixture(rng: Generator) -> Cutout:
-    painters = (_screw, _screw, _screw, _scale_bar, _scale_bar, _label, _stain, _bracket, _litter)
+    painters = (_screw, _screw, _screw, _scale_bar, _scale_bar, _label, _stain, _bracket, _litter, _scuff)
     canvas = Canvas()
     painter = painters[rng.integers(len(painters))]
     painter(canvas, rng)
@@ -89,3 +89,11 @@ def _litter(canvas: Canvas, rng: Generator) -> None:
     for _ in range(rng.integers(1, 4)):
         path = np.cumsum(rng.normal(rng.uniform(-0.15, 0.15, 2), 0.1, (8, 2)), axis=0)
         canvas.paint(stroke((path - path.mean(0)).clip(-0.9, 0.9), rng.integers(2, 8)), tint)
+
+
+def _scuff(canvas: Canvas, rng: Generator) -> None:
+    tint = colour(rng.uniform(0, 0.15), rng.uniform(0, 0.5), rng.uniform(0.2, 0.6))
+    spread = rng.uniform(0.1, 0.4)
+    for _ in range(rng.integers(4, 30)):
+        path = rng.normal(0, (spread, 0.35)) + np.cumsum(rng.normal(0, 0.04, (5, 2)), axis=0)
+        canvas.paint(stroke(path.clip(-0.9, 0.9), rng.integers(1, 4)), tint, rng.uniform(0.2, 0.8))

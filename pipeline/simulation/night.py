@@ -56,9 +56,15 @@ class Visit:
 
 class SimulatedNight:
     def __init__(
-        self, plan: NightPlan, specimens: Sequence[Cutout], fixtures: Sequence[Placement] = ()
+        self,
+        plan: NightPlan,
+        specimens: Sequence[Cutout],
+        fixtures: Sequence[Placement] = (),
+        sheet_seed: int | None = None,
     ) -> None:
+        """Nights of one station share a `sheet_seed`."""
         self.plan, self.fixtures = plan, fixtures
+        self._sheet_seed = plan.seed if sheet_seed is None else sheet_seed
         self.visits: list[Visit] = []
         """The true individuals: those that at least one frame shows."""
         rng = np.random.default_rng(plan.seed)
@@ -95,7 +101,7 @@ class SimulatedNight:
         height, width = self.plan.height, self.plan.width
         y, x = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
         vignette = (1 - 0.12 * (x**2 + y**2)).astype(np.float32)
-        sheet = plain_sheet(np.random.default_rng(self.plan.seed), height, width)
+        sheet = plain_sheet(np.random.default_rng(self._sheet_seed), height, width)
         sheet = (sheet * vignette[..., None]).astype(np.uint8)
         for fixture in self.fixtures:
             paste(sheet, fixture)

@@ -3,7 +3,8 @@
 The whole and the parts must each name the class, and things of no class must resemble none.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -19,12 +20,14 @@ from mothwatch.pipeline.training.progress import Progress
 from mothwatch.pipeline.training.views import NO_CLASS, Subject, portrait_view, station_view
 from mothwatch.pipeline.vision.backbones import as_weights
 from mothwatch.pipeline.vision.crops import squared
+from mothwatch.pipeline.vision.encoder import EncoderBlueprint
 from mothwatch.pipeline.vision.encoder_network import EncoderNetwork
 from mothwatch.pipeline.vision.findings import KINDS
 from mothwatch.pipeline.vision.manifest import Weights
 from mothwatch.pipeline.vision.runtime import torch_runner
 
 RANK = 16
+RATE = 1e-3
 SHARPNESS = 16.0
 NO_CLASS_LIKENESS = 0.3
 CLASSLESS_SHARE = 0.25
@@ -32,19 +35,24 @@ PORTRAIT_SHARE = 0.2
 
 
 def adapt(
-    network: EncoderNetwork, side: int, subjects: Sequence[Subject], schedule: Schedule, progress: Progress
-) -> Weights:
-    """The new encoder weights. The network itself is used up."""
-    torch.manual_seed(schedule.seed)
-    learner = _Learner(network, side, subjects, schedule.device)
+    start: EncoderBlueprint, subjects: Sequence[Subject], epochs: int, device: str, progress: Progress
+) -> EncoderBlueprint:
+    """`start` has no changes to its backbone yet. An epoch shows as many views as there are moths."""
     labels = np.array([subject.label for subject in subjects])
-    _, groups, counts = np.unique(labels, return_inverse=True, return_counts=True)
-    chances = (
-        1 / counts[groups] * np.where(labels == NO_CLASS, CLASSLESS_SHARE * len(counts), 1 - CLASSLESS_SHARE)
-    )
-    data: Iterable = batches(partial(_sample, subjects, chances / chances.sum(), side), schedule)
+    batch = 64 if device == "cuda" else 16
+    schedule = Schedule(max(1, epochs * int(np.sum(labels != NO_CLASS)) // batch), batch, RATE, device)
+    torch.manual_seed(schedule.seed)
+    learner = _Learner(start(), start.settings.side, subjects, device)
+    data = batches(partial(_sample, subjects, _chances(labels), start.settings.side), schedule)
     descend(learner, data, schedule, progress, "Adapting the backbone")
-    return learner.weights()
+    return replace(start, weights=learner.weights())
+
+
+def _chances(labels: NDArray) -> NDArray:
+    """Every class is drawn equally often, and the classless get their fixed share."""
+    _, groups, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    shares = np.where(labels == NO_CLASS, CLASSLESS_SHARE, (1 - CLASSLESS_SHARE) / (len(counts) - 1))
+    return shares / counts[groups]
 
 
 def _sample(subjects: Sequence[Subject], chances: NDArray, side: int, rng: Generator) -> tuple[NDArray, int]:

@@ -1,6 +1,6 @@
 """Scores boxes and names against labelled frames."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,9 +41,13 @@ class Share(BaseModel):
     count: int
     of: int
 
-    @property
-    def value(self) -> float:
-        return self.count / self.of if self.of else float("nan")
+    @classmethod
+    def among(cls, cases: Iterable[bool]) -> "Share":
+        outcomes = list(cases)
+        return cls(count=sum(outcomes), of=len(outcomes))
+
+    def __str__(self) -> str:
+        return f"{self.count / self.of:.1%} ({self.count} of {self.of})" if self.of else "no cases"
 
 
 class BoxScores(BaseModel):
@@ -76,11 +80,9 @@ def score_boxes(frames: Sequence[tuple[BoxedFrame, CountedMoths]]) -> BoxScores:
         f1_75=_f1(strict, moths),
         map_50=_average_precision(loose, moths),
         map_75=_average_precision(strict, moths),
-        named_right=Share(count=verdicts.count(True), of=len(labelled)),
-        named_wrong=Share(count=verdicts.count(False), of=len(labelled)),
-        false_names=Share(
-            count=sum(name.rank in ("species", "complex") for name in outside), of=len(outside)
-        ),
+        named_right=Share.among(verdict is True for verdict in verdicts),
+        named_wrong=Share.among(verdict is False for verdict in verdicts),
+        false_names=Share.among(name.rank in ("species", "complex") for name in outside),
     )
 
 

@@ -31,7 +31,8 @@ def train_detector(
     torch.manual_seed(schedule.seed)
     network = DetectorNetwork(start.settings, start.weights)
     # Fine-tuning keeps the statistics of normalisation, which small batches would spoil.
-    learner = _Learner(network).train(not start.weights).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    learner = _Learner(network).train(not start.weights)
+    learner.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     descend(
         learner,
         batches(partial(_sample, props, boxed), schedule),
@@ -66,7 +67,7 @@ def _targets(scene: Scene) -> tuple[NDArray, ...]:
         across, down = np.exp(-(((grid - centres(box)[:, None]) / spread[:, None]) ** 2) / 2)
         bump = np.outer(down / down.max(), across / across.max())
         rows, columns = np.nonzero((bump > 0.05) & (bump > nearness))
-        if shares[thing] < LEAST_VISIBLE_SHARE:
+        if shares[thing] < LEAST_VISIBLE_SHARE or scene.kinds[thing] < 0:
             weight[rows, columns] = 0
             continue
         near = bump[rows, columns]

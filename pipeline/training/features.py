@@ -21,9 +21,12 @@ class Features:
     subjects: NDArray
     """Views of one photo share a number here, and are never parted between fitting and holding out."""
     sides: NDArray
+    whole_length: int
 
     def __getitem__(self, rows: NDArray) -> "Features":
-        return Features(self.embeddings[rows], self.labels[rows], self.subjects[rows], self.sides[rows])
+        columns = (self.embeddings, self.labels, self.subjects, self.sides)
+        embeddings, labels, subjects, sides = (column[rows] for column in columns)
+        return Features(embeddings, labels, subjects, sides, self.whole_length)
 
 
 def extract(
@@ -31,18 +34,20 @@ def extract(
 ) -> Features:
     """A subject is loaded only while it is described. Its first view is the photo itself."""
 
-    def describe(number: int) -> tuple[NDArray, int, list[int]]:
+    def describe(number: int) -> Features:
         subject, rng = subjects[number](), np.random.default_rng(number)
         makers = (portrait_view if view % 4 == 2 else station_view for view in range(1, views))
         crops = [subject.photo, *(make(subject, rng) for make in makers)]
-        embeddings = np.array([description.embedding for description in encoder.describe(crops)])
-        return embeddings, subject.label, [max(crop.shape) for crop in crops]
+        described = encoder.describe(crops)
+        embeddings = np.array([description.embedding for description in described])
+        labels, numbers = np.full(views, subject.label), np.full(views, number)
+        sides = np.array([max(crop.shape) for crop in crops])
+        return Features(embeddings, labels, numbers, sides, described[0].whole_length)
 
-    described = Parallel(n_jobs=-1, prefer="threads", return_as="generator")(
-        map(delayed(describe), range(len(subjects)))
+    jobs = map(delayed(describe), range(len(subjects)))
+    done = list(progress(Parallel(-1, prefer="threads", return_as="generator")(jobs), title, len(subjects)))
+    embeddings, labels, numbers, sides = (
+        np.concatenate([getattr(own, column) for own in done])
+        for column in ("embeddings", "labels", "subjects", "sides")
     )
-    embeddings, labels, sides = zip(*progress(described, title, len(subjects)), strict=True)
-    numbers = np.arange(len(subjects))
-    return Features(
-        np.concatenate(embeddings), np.repeat(labels, views), numbers.repeat(views), np.concatenate(sides)
-    )
+    return Features(embeddings, labels, numbers, sides, done[0].whole_length)

@@ -15,9 +15,9 @@ SHRINKAGE = 0.1
 MOST_VIEWS_FOR_AXES = 20_000
 
 
-def fit_head(features: Features, classes: int, whole_length: int) -> Head:
+def fit_head(features: Features, classes: int) -> Head:
     """A class without views gets a mean of zeros."""
-    whole, parts = np.split(features.embeddings, [whole_length], axis=1)
+    whole, parts = np.split(features.embeddings, [features.whole_length], axis=1)
     return Head(_fit_branch(whole, features.labels, classes), _fit_branch(parts, features.labels, classes))
 
 

@@ -1,5 +1,8 @@
 """Finds a moth's parts without part labels."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -7,9 +10,35 @@ from sklearn.cluster import KMeans
 from sklearn.linear_model import RidgeClassifier
 from sklearn.preprocessing import normalize
 
-from mothwatch.pipeline.vision.encoder_network import EncoderNetwork
+from mothwatch.pipeline.training.views import Subject, station_view
+from mothwatch.pipeline.vision.backbones import pretrained_backbone
+from mothwatch.pipeline.vision.crops import LARGEST_CROP, squared
+from mothwatch.pipeline.vision.encoder import EncoderBlueprint
+from mothwatch.pipeline.vision.encoder_network import EncoderNetwork, checksum
+from mothwatch.pipeline.vision.manifest import EncoderSettings
 
 GROUND_PROTOTYPES = 4
+
+
+def with_parts_found(
+    backbone: str, folder: Path | None, sample: Sequence[Subject], device: str
+) -> EncoderBlueprint:
+    """An encoder over a pretrained backbone as it is, fed as that backbone was trained."""
+    configuration = pretrained_backbone(backbone, folder).pretrained_cfg
+    side = configuration["input_size"][1]
+    if side > LARGEST_CROP and (not configuration.get("fixed_input_size") or "vit_" in backbone):
+        side = EncoderSettings().side
+    settings = EncoderSettings(
+        backbone=backbone, side=side, mean=configuration["mean"], std=configuration["std"]
+    )
+    network = EncoderNetwork(settings, {}, folder)
+    settings = settings.model_copy(update={"checksum": checksum(network.backbone)})
+    rng = np.random.default_rng(0)
+    crops = [
+        squared(view, side) for subject in sample for view in (subject.photo, station_view(subject, rng))
+    ]
+    prototypes = find_prototypes(network, np.stack(crops), device)
+    return EncoderBlueprint(settings, {"prototypes": prototypes.astype(np.float16)}, folder)
 
 
 def find_prototypes(network: EncoderNetwork, crops: NDArray, device: str) -> NDArray:

@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.neighbors import radius_neighbors_graph
 
 from mothwatch.pipeline.captures.pictures import Pixels, UnreadablePicture, decode, fitted, resized
+from mothwatch.pipeline.simulation.cutouts import Cutout, cut_out
 from mothwatch.pipeline.vision.crops import LARGEST_CROP
 from mothwatch.pipeline.vision.manifest import digest_of
 from mothwatch.pipeline.vision.taxonomy import Taxon
@@ -27,8 +28,14 @@ class Photo:
     read: Callable[[], bytes]
 
     def pixels(self) -> Pixels:
-        pixels = decode(self.read(), LARGEST_CROP).pixels
+        try:
+            pixels = decode(self.read(), LARGEST_CROP).pixels
+        except UnreadablePicture as cause:
+            raise UnreadablePicture(f"{self.name}: {cause}") from cause
         return fitted(pixels, LARGEST_CROP) if max(pixels.shape) > LARGEST_CROP else pixels
+
+    def cutout(self) -> Cutout | None:
+        return cut_out(self.pixels(), "moth", self.taxon.name)
 
     def digest(self) -> str:
         return digest_of(self.read())
@@ -42,11 +49,9 @@ class Tidied:
 
 
 def tidy(photos: Sequence[Photo], least: int, most: int) -> Tidied:
-    """Leave out the unreadable, duplicates and classes with under `least` photos, and cap the rest at `most`."""
+    """Leave out the unreadable, duplicates and classes of under `least` photos; cap the rest at `most`."""
     thumbnails = Parallel(n_jobs=-1, prefer="threads")(delayed(_thumbnail)(photo) for photo in photos)
-    notes = [
-        f"{photo.name}: {own}" for photo, own in zip(photos, thumbnails, strict=True) if isinstance(own, str)
-    ]
+    notes = [own for own in thumbnails if isinstance(own, str)]
     readable = [index for index, own in enumerate(thumbnails) if not isinstance(own, str)]
     by_class: dict[Taxon, list[Photo]] = {photo.taxon: [] for photo in photos}
     for first, *copies in _look_alikes(

@@ -27,7 +27,7 @@ class Scene:
     boxes: NDArray
     """They may reach beyond the picture."""
     kinds: NDArray
-    """Indices into `KINDS`."""
+    """Indices into `KINDS`; -1 for a box to ignore."""
     sizes: NDArray
     """NaN where unknown."""
 
@@ -118,7 +118,7 @@ def _member(cutout: Cutout, usual_length: float, rng: Generator) -> tuple[Placem
     shortest, longest = LENGTHS[cutout.kind]
     if not shortest <= length <= longest:
         length = np.exp(rng.uniform(np.log(shortest), np.log(longest)))
-    stretch = np.exp(rng.normal(0, 0.2 if cutout.kind == "moth" else 0.1))
+    stretch = np.exp(rng.normal(-0.05, 0.27 if cutout.kind == "moth" else 0.1))
     finish = random_finish(rng, outlandish=rng.random() < (0.4 if cutout.kind == "moth" else 0.2))
     return Placement(cutout, 0, 0, length / max(stretch, 1), stretch=stretch), finish
 

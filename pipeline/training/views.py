@@ -7,11 +7,12 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from mothwatch.pipeline.captures.pictures import Pixels, resized
+from mothwatch.pipeline.captures.pictures import Pixels
 from mothwatch.pipeline.simulation.camera import photographed, recolouring
 from mothwatch.pipeline.simulation.composer import Placement, paste
 from mothwatch.pipeline.simulation.cutouts import CUTOUT_SIDE, SHEET_WHITE, Cutout
 from mothwatch.pipeline.simulation.sheets import clutter, plain_sheet, worn_sheet
+from mothwatch.pipeline.simulation.variations import with_legs
 from mothwatch.pipeline.training.scenes import random_finish
 from mothwatch.pipeline.vision.crops import LARGEST_CROP, MARGIN, squared
 from mothwatch.pipeline.vision.findings import Kind
@@ -38,7 +39,8 @@ def station_view(subject: Subject, rng: Generator, neighbours: Sequence[Subject]
     """A square crop at the size that the camera gave: turned, small, blurred, tinted, perhaps crowded."""
     side = int(np.exp(rng.uniform(np.log(SMALLEST_CROP), np.log(LARGEST_CROP))))
     if subject.cutout and rng.random() < 0.7:
-        scene = _pasted(subject.cutout, side, rng, neighbours)
+        leggy = subject.kind == "moth" and rng.random() < 0.25
+        scene = _pasted(with_legs(subject.cutout, rng) if leggy else subject.cutout, side, rng, neighbours)
     else:
         scene = _turned(subject.photo, side, rng, rng.uniform(0, 360))
         scene = np.asarray(cv2.convertScaleAbs(scene, alpha=rng.uniform(1, 1.4)), np.uint8)
@@ -49,25 +51,6 @@ def portrait_view(subject: Subject, rng: Generator) -> Pixels:
     """Much like the photo itself."""
     scene = _turned(subject.photo, LARGEST_CROP, rng, rng.normal(0, 12))
     return np.asarray(cv2.transform(scene, recolouring(rng.normal(1, 0.1), 0, rng.normal(1, 0.12))), np.uint8)
-
-
-def chimera(body: Cutout, wings: Cutout, rng: Generator) -> Cutout:
-    """A moth of no species: one's outline with another's pattern, in foreign colours."""
-    height, width = body.rgba.shape[:2]
-    (x0, y0), (x1, y1) = wings.outline.min(axis=0), wings.outline.max(axis=0)
-    inset = rng.uniform(0.15, 0.3) * np.array([x1 - x0, y1 - y0])
-    pattern = wings.rgba[
-        int(y0 + inset[1]) : int(y1 - inset[1] / 2), int(x0 + inset[0]) : int(x1 - inset[0]), :3
-    ]
-    pattern = resized(pattern[:: rng.choice((-1, 1))], width, height).astype(np.float32)
-    if rng.random() < 0.15:
-        pattern = 230 - pattern
-    own = rng.uniform(0, 0.35)
-    mixed = own * body.rgba[..., :3] + (1 - own) * pattern
-    mixed = (mixed - mixed.mean()) * rng.uniform(0.9, 1.6) + mixed.mean()
-    colours = recolouring(np.exp(rng.normal(-0.1, 0.4)), rng.normal(0, 0.4), np.exp(rng.normal(-0.1, 0.25)))
-    rgb = cv2.transform(mixed.clip(0, 255).astype(np.uint8), colours)
-    return replace(body, rgba=np.dstack([rgb, body.rgba[..., 3]]))
 
 
 def _turned(photo: Pixels, side: int, rng: Generator, degrees: float) -> Pixels:

@@ -38,7 +38,7 @@ def describe_insects(insects: Sequence[Sequence[Pixels]], model: Model) -> list[
     doubtful = [
         index
         for index, crops in enumerate(insects)
-        if _is_doubtful(evidence_from(first[index].embedding[None], crops[0].shape[0], model), model)
+        if _is_doubtful(evidence_from(first[index].embedding[None], max(crops[0].shape), model), model)
     ]
     for turns in FURTHER_TURNS if doubtful else ():
         views = [turns % len(insects[index]) for index in doubtful]

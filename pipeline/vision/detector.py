@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
 from mothwatch.pipeline.captures.pictures import Picture, fitted
-from mothwatch.pipeline.vision.boxes import clipped, extents, ious
+from mothwatch.pipeline.vision.boxes import clipped, extents, ious, shares_inside
 from mothwatch.pipeline.vision.findings import Detections
 from mothwatch.pipeline.vision.manifest import DetectorSettings, Weights, fingerprint
 from mothwatch.pipeline.vision.runtime import Backend, Network
@@ -19,6 +19,8 @@ COARSEST_STRIDE = 32
 USUAL_LENGTH = 40.0
 FAINTEST_SCORE = 0.2
 SAME_THING_IOU = 0.55
+# A sizeable box almost wholly inside a better one is a wing of it.
+WING_INSIDE, WING_IOU = 0.9, 0.2
 # A quarter of 4096 pixels is searched as it is, like a quarter of 3840, which saves resizing it.
 SIDE_TOLERANCE = 1024 / 960
 
@@ -90,5 +92,6 @@ def _distinct(boxes: NDArray, scores: NDArray) -> NDArray:
     """Indices by falling score, without boxes that repeat a better one or lie in the padding."""
     order = np.argsort(-scores, kind="stable")
     order = order[extents(boxes[order]).min(axis=1) >= 2]
-    repeats = np.triu(ious(boxes[order], boxes[order]) > SAME_THING_IOU, 1).any(axis=0)
-    return order[~repeats]
+    overlap, inside = ious(boxes[order], boxes[order]), shares_inside(boxes[order], boxes[order]).T
+    repeats = (overlap > SAME_THING_IOU) | ((inside > WING_INSIDE) & (overlap > WING_IOU))
+    return order[~np.triu(repeats, 1).any(axis=0)]

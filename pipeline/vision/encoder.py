@@ -32,6 +32,7 @@ class EncoderBlueprint:
 class Description:
     embedding: NDArray[np.float16]
     """The whole moth's features, then the parts'."""
+    whole_length: int
     parts: tuple[Box, ...]
 
 
@@ -44,14 +45,15 @@ class Encoder:
         self.batch = 64 if backend.device == "cuda" else 4
 
     def describe(self, crops: Sequence[Pixels], quarter_turns: int = 0) -> list[Description]:
-        """One batch; thread-safe. The network sees the crops turned, but parts are given for them as they are."""
+        """One batch; thread-safe. The network sees the crops turned, but parts are given unturned."""
         batch = np.stack([np.rot90(squared(crop, self.side), quarter_turns) for crop in crops])
         whole, parts, shares = self._network(batch)
         cells = round(shares.shape[-1] ** 0.5)
         maps = np.rot90(shares.reshape(len(crops), -1, cells, cells), -quarter_turns, axes=(2, 3))
         embeddings = np.hstack([whole, parts]).astype(np.float16)
         return [
-            Description(embedding, _part_boxes(own)) for embedding, own in zip(embeddings, maps, strict=True)
+            Description(embedding, whole.shape[1], _part_boxes(own))
+            for embedding, own in zip(embeddings, maps, strict=True)
         ]
 
 

@@ -16,13 +16,6 @@ LAST_BLOCKS = 4
 PART_SHARPNESS = 20.0
 
 
-def sized_backbone(name: str, side: int, folder: Path | None) -> Any:
-    backbone = pretrained_backbone(name, folder, num_classes=0)
-    if isinstance(backbone, VisionTransformer):
-        backbone.set_input_size(img_size=(side, side))
-    return backbone.requires_grad_(False)
-
-
 def checksum(backbone: nn.Module) -> float:
     return float(torch.stack([weight.abs().mean() for weight in backbone.parameters()]).mean())
 
@@ -37,7 +30,9 @@ class EncoderNetwork(nn.Module):
         super().__init__()
         self.part_count = settings.parts
         self.normalise = Normalise(settings.mean, settings.std)
-        self.backbone = sized_backbone(settings.backbone, settings.side, folder)
+        self.backbone = pretrained_backbone(settings.backbone, folder, num_classes=0).requires_grad_(False)
+        if isinstance(self.backbone, VisionTransformer):
+            self.backbone.set_input_size(img_size=(settings.side, settings.side))
         if settings.checksum and abs(checksum(self.backbone) / settings.checksum - 1) > 1e-3:
             raise MothwatchError(
                 f"the weights found for {settings.backbone} are not those this model was made with"

@@ -44,8 +44,13 @@ class Head:
         return self.whole.likeness(whole), self.parts.likeness(parts)
 
     def likeness(self, embeddings: NDArray) -> NDArray:
-        """Log-probabilities are linear in likeness, so this mean gives the geometric mean of both predictions."""
+        """Log-probabilities are linear in likeness, so this is the geometric mean of both predictions."""
         return np.mean(self.branch_likeness(embeddings), axis=0)
+
+    def resemblance(self, first: NDArray, second: NDArray) -> float:
+        """The likeness between two insects' embeddings, on the scale of that to a class."""
+        one, other = (unit(self.whole.project(self.split(own)[0]).mean(axis=0)) for own in (first, second))
+        return float(one @ other)
 
     def kind_probabilities(self, embeddings: NDArray) -> NDArray | None:
         if self.kinds is None:

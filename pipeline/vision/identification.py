@@ -8,7 +8,7 @@ from mothwatch.pipeline.captures.pictures import Picture, decode
 from mothwatch.pipeline.vision.boxes import extents
 from mothwatch.pipeline.vision.crops import MARGIN, crop_bounds
 from mothwatch.pipeline.vision.findings import Box, DetectedFrame, Detections, Kind, Name, Track
-from mothwatch.pipeline.vision.individuals import identify_tracks
+from mothwatch.pipeline.vision.individuals import judge, view_tracks
 from mothwatch.pipeline.vision.locality import Locality
 from mothwatch.pipeline.vision.model import Model
 from mothwatch.pipeline.vision.tracking import SURE_SCORE, link
@@ -46,7 +46,8 @@ def identify_picture(
     )
     tracks = [Track(np.zeros(1, np.int32), np.zeros(1, np.int32))] if detections else link([frame])
     findings = []
-    for individual in identify_tracks([frame], tracks, lambda _: data, model, locality):
+    for insect in view_tracks([frame], tracks, lambda _: data, model):
+        individual = judge([frame], insect, model, model.allowed_names(locality))
         view = individual.views[0]
         x0, y0, x1, _ = crop_bounds(view.box)
         parts = (np.reshape(view.parts, (-1, 4)) * (x1 - x0) + (x0, y0, x0, y0)).round().tolist()

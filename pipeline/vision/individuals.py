@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,16 +13,29 @@ from mothwatch.pipeline.captures.pictures import decode
 from mothwatch.pipeline.vision.best_views import best_views
 from mothwatch.pipeline.vision.classifier import describe_insects, evidence_from, in_batches
 from mothwatch.pipeline.vision.crops import crop_bounds
-from mothwatch.pipeline.vision.findings import KINDS, DetectedFrame, Individual, Kind, Name, Track, View
+from mothwatch.pipeline.vision.findings import KINDS, DetectedFrame, Individual, Name, Track, View
 from mothwatch.pipeline.vision.locality import Locality
 from mothwatch.pipeline.vision.model import Model
 from mothwatch.pipeline.vision.naming import name_moth
+from mothwatch.pipeline.vision.replacements import pieces
 from mothwatch.pipeline.vision.taxonomy import UNNAMED
 from mothwatch.pipeline.vision.tracking import link
 
 # Below this probability the classifier is spared the crop.
-PLAINLY_NO_MOTH = 0.04
-KIND_DOUBT = 0.01
+PLAINLY_NO_MOTH = 0.02
+# Neither may rule a kind out alone. The classifier sees the crop at full size, so it is doubted less.
+DETECTOR_DOUBT, CLASSIFIER_DOUBT = 0.05, 0.01
+SAME_INSECT = 0.4
+
+
+@dataclass(frozen=True)
+class Viewed:
+    track: Track
+    views: tuple[View, ...]
+
+    def embeddings(self, model: Model) -> NDArray:
+        current = (view.embedding for view in self.views if view.encoder == model.encoder.fingerprint)
+        return np.array([embedding for embedding in current if embedding is not None])
 
 
 def find_individuals(
@@ -32,35 +46,70 @@ def find_individuals(
     stored_views: Iterable[View] = (),
 ) -> list[Individual]:
     """`frames` are in time order. `read` gives a frame's file, or None where it has vanished."""
-    return identify_tracks(frames, link(frames), read, model, locality, stored_views)
+    tracks = [pieces(frames, track) for track in link(frames)]
+    viewed = iter(
+        view_tracks(frames, [piece for track in tracks for piece in track], read, model, stored_views)
+    )
+    insects = [insect for track in tracks for insect in _rejoined(list(islice(viewed, len(track))), model)]
+    insects.sort(key=lambda insect: (insect.track.frames[0], insect.track.rows[0]))
+    allowed = model.allowed_names(locality)
+    return [judge(frames, insect, model, allowed) for insect in insects]
 
 
-def identify_tracks(
+def view_tracks(
     frames: Sequence[DetectedFrame],
     tracks: Sequence[Track],
     read: Callable[[str], bytes | None],
     model: Model,
-    locality: Locality,
     stored_views: Iterable[View] = (),
-) -> list[Individual]:
-    kinds = [_detected_kinds(frames, track) for track in tracks]
+) -> list[Viewed]:
+    """Each track with its best views, described wherever it may be a moth."""
     views = best_views(frames, tracks, read, stored_views)
     undescribed = [
         index
         for index, own in enumerate(views)
-        if own and kinds[index][0] >= PLAINLY_NO_MOTH and not _is_described(own, model)
+        if own
+        and _detected_kinds(frames, tracks[index])[0] >= PLAINLY_NO_MOTH
+        and not _is_described(own, model)
     ]
-    described = in_batches(
-        partial(_described, model), [views[index] for index in undescribed], model.encoder.batch
-    )
+    described = in_batches(partial(_described, model), [views[i] for i in undescribed], model.encoder.batch)
     for index, own in zip(undescribed, described, strict=True):
         views[index] = own
-    allowed = model.allowed_names(locality)
-    individuals = []
-    for track, detected, own in zip(tracks, kinds, views, strict=True):
-        kind, name = _judged(detected, own, model, allowed)
-        individuals.append(Individual(_identifier(frames, track), track, kind, name, tuple(own)))
-    return individuals
+    return [Viewed(track, tuple(own)) for track, own in zip(tracks, views, strict=True)]
+
+
+def judge(
+    frames: Sequence[DetectedFrame], insect: Viewed, model: Model, allowed: frozenset[str] | None
+) -> Individual:
+    """Detector and classifier settle its kind together; a moth is then named."""
+    kinds, embeddings = _detected_kinds(frames, insect.track), insect.embeddings(model)
+    if len(embeddings) and (second_opinion := model.head.kind_probabilities(embeddings)) is not None:
+        kinds = (kinds + DETECTOR_DOUBT) * (second_opinion + CLASSIFIER_DOUBT)
+        kinds /= kinds.sum()
+    kind = KINDS[kinds.argmax()]
+    name = Name(UNNAMED, "order", float(kinds[0])) if kind == "moth" else None
+    if name and len(embeddings):
+        x0, _, x1, _ = crop_bounds(insect.views[0].box)
+        evidence = evidence_from(embeddings, x1 - x0, model)
+        name = name_moth(evidence, model.taxa, model.manifest.calibration, allowed, name.confidence)
+    return Individual(_identifier(frames, insect.track), insect.track, kind, name, insect.views)
+
+
+def _rejoined(parts: Sequence[Viewed], model: Model) -> list[Viewed]:
+    """One track's pieces, put together again unless the classifier too sees different insects in them."""
+    insects = [parts[0]]
+    for part in parts[1:]:
+        earlier = insects[-1]
+        first, second = earlier.embeddings(model), part.embeddings(model)
+        if len(first) and len(second) and model.head.resemblance(first, second) < SAME_INSECT:
+            insects.append(part)
+            continue
+        track = Track(
+            np.append(earlier.track.frames, part.track.frames), np.append(earlier.track.rows, part.track.rows)
+        )
+        in_order = (earlier, part) if len(earlier.track.frames) >= len(part.track.frames) else (part, earlier)
+        insects[-1] = Viewed(track, in_order[0].views + in_order[1].views)
+    return insects
 
 
 def _identifier(frames: Sequence[DetectedFrame], track: Track) -> str:
@@ -88,20 +137,3 @@ def _described(model: Model, insects: Sequence[Sequence[View]]) -> Iterable[list
         for index, description in enumerate(descriptions):
             marked[index] = replace(marked[index], embedding=description.embedding, parts=description.parts)
         yield marked
-
-
-def _judged(
-    kinds: NDArray, views: Sequence[View], model: Model, allowed: frozenset[str] | None
-) -> tuple[Kind, Name | None]:
-    current = [view for view in views if view.encoder == model.encoder.fingerprint]
-    embeddings = np.array([view.embedding for view in current if view.embedding is not None])
-    if len(embeddings) and (second_opinion := model.head.kind_probabilities(embeddings)) is not None:
-        kinds = (kinds + KIND_DOUBT) * (second_opinion + KIND_DOUBT)
-        kinds /= kinds.sum()
-    if (kind := KINDS[kinds.argmax()]) != "moth":
-        return kind, None
-    if not len(embeddings):
-        return kind, Name(UNNAMED, "order", float(kinds[0]))
-    x0, _, x1, _ = crop_bounds(views[0].box)
-    evidence = evidence_from(embeddings, x1 - x0, model)
-    return kind, name_moth(evidence, model.taxa, model.manifest.calibration, allowed, float(kinds[0]))

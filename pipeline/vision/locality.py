@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
+from mothwatch.pipeline.errors import MothwatchError
+
 
 @dataclass(frozen=True)
 class Locality:
@@ -19,6 +21,14 @@ class Region(BaseModel, frozen=True):
     west: float
     north: float
     east: float
+
+    @classmethod
+    def checked(cls, name: str, south: float, west: float, north: float, east: float) -> "Region":
+        if not (-90 <= south < north <= 90 and abs(west) <= 180 and abs(east) <= 180):
+            raise MothwatchError(
+                f"the region {name} needs south, west, north and east in degrees, in that order"
+            )
+        return cls(name=name, south=south, west=west, north=north, east=east)
 
     def excludes(self, locality: Locality) -> bool:
         """Whether the station is known to lie outside. `west` > `east` spans the date line."""

@@ -47,7 +47,7 @@ class Model:
         if not (self.region and self.region.excludes(locality)):
             return None
         return (
-            f"it lies outside {self.region.name}, the region of the model {self.name}, so its moths are counted "
-            "but not named. For a local model, run `mothwatch train PHOTOS --out DIR` on one folder of photos "
-            "per species, then add `--model DIR`."
+            f"it lies outside {self.region.name}, the region of the model {self.name}, so its moths are "
+            "counted but not named. For a local model, run `mothwatch train PHOTOS --out DIR` on one folder "
+            "of photos per species, then add `--model DIR`."
         )

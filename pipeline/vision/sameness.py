@@ -20,6 +20,9 @@ FALSE_STARTS = 2e-4
 NEUTRAL_LIKENESS = 0.8
 LIKENESS_WEIGHT = 28.0
 SIZE_SPREAD = 0.09
+# Newcomers are often of a species that is already on the sheet.
+LOOK_ALIKE_PENALTY = 2.0
+GREATEST_STAYING_ODDS = 1.8
 
 
 @dataclass(frozen=True)
@@ -51,12 +54,13 @@ def log_odds(earlier: Sightings, later: Sightings) -> NDArray:
     place = (1 - moved) * _density(distance, RESTING_JITTER) + moved * (
         (1 - FLIGHT_SHARE) * _density(distance, walk) + FLIGHT_SHARE * _density(distance, FLIGHT_LENGTH / 2)
     )
-    stayed = -np.minimum(elapsed / USUAL_STAY, 2)
+    # Unless it is the earlier insect, that one has left, which takes longer than a few seconds.
+    stayed = np.clip(-np.log(np.expm1(np.minimum(elapsed / USUAL_STAY, 2))), None, GREATEST_STAYING_ODDS)
     newcomers = FALSE_STARTS + LANDINGS * np.minimum(elapsed, USUAL_STAY)
 
     look = LIKENESS_WEIGHT * (earlier.looks @ later.looks.T - NEUTRAL_LIKENESS)
     growth = np.log(earlier.sizes[:, None] / later.sizes) / SIZE_SPREAD
-    appearance = np.maximum(look + 1 - 2 * np.log1p(growth**2 / 2), -20) - 2
+    appearance = np.maximum(look + 1 - 2 * np.log1p(growth**2 / 2), -20) - LOOK_ALIKE_PENALTY
     trust = 1 - 0.7 * np.maximum(earlier.crowded[:, None], later.crowded)
     return np.log(place / newcomers + 1e-12) + stayed + appearance * trust
 

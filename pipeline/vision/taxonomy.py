@@ -1,5 +1,7 @@
 """The classes that a model can name, and what lies above them."""
 
+import unicodedata
+
 from pydantic import BaseModel
 
 from mothwatch.pipeline.vision.findings import Rank
@@ -16,3 +18,8 @@ class Taxon(BaseModel, frozen=True):
     family: str | None = None
     english_name: str | None = None
     gbif_key: int | None = None
+
+
+def name_key(name: str) -> str:
+    """The same for a name however its case, spaces and underscores were typed."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())

@@ -17,9 +17,11 @@ ASSUMED_INTERVAL = 60.0
 # A lost insect is looked for during this many seconds, and in at least this many frames.
 PATIENCE_SECONDS = 180.0
 PATIENCE_FRAMES = 3
-MISS_PENALTY = 1.5
+MISS_PENALTY = 2.0
 FAINT_PENALTY = 3.0
 LOOK_MEMORY = 0.75
+# Most false boxes lie on or between other insects.
+CROWDING_DOUBT = 0.3
 
 
 @dataclass
@@ -124,7 +126,10 @@ def _match(live: Sequence[_Trail], seen: Sightings, scores: NDArray, frame: int)
 
 def _is_real(trail: _Trail, times: NDArray) -> bool:
     """The detector must be sure of it in a fair share of its frames: noise has many tries in a long night."""
-    if np.quantile(trail.scores, 0.6) < SURE_SCORE:
+    if (
+        np.quantile(np.array(trail.scores) * (1 - CROWDING_DOUBT * np.array(trail.crowding)), 0.6)
+        < SURE_SCORE
+    ):
         return False
     # A box that flickers up where insects overlap, between frames close in time, is those insects again.
     before, after = max(trail.frames[0] - 1, 0), min(trail.frames[-1] + 1, len(times) - 1)

@@ -1,0 +1,38 @@
+"""Finds where one insect may have taken another's place, which position alone cannot tell."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from mothwatch.pipeline.vision.boxes import centres
+from mothwatch.pipeline.vision.findings import DetectedFrame, Track
+from mothwatch.pipeline.vision.head import unit
+
+STILL_LIKENESS = 0.93
+STILL_DISTANCE = 0.25
+CHANGED_LIKENESS = 0.88
+# Shorter pauses are left alone: a moth that flutters looks different in every frame.
+REST_FRAMES, REST_SECONDS = 3, 60
+
+
+def pieces(frames: Sequence[DetectedFrame], track: Track) -> list[Track]:
+    """The track, cut between any two rests in which its insect looks different."""
+    seen = [(frames[frame].detections, row) for frame, row in zip(track.frames, track.rows, strict=True)]
+    looks = np.array([found.looks[row] for found, row in seen], np.float32)
+    places = centres(np.array([found.boxes[row] for found, row in seen]))
+    steps = np.linalg.norm(np.diff(places, axis=0), axis=1) / [found.sizes[row] for found, row in seen[1:]]
+    likeness = (looks[1:] * looks[:-1]).sum(axis=1)
+    stirs = np.flatnonzero((likeness < STILL_LIKENESS) | (steps > STILL_DISTANCE)) + 1
+
+    def is_rest(start: int, end: int) -> bool:
+        first, last = (frames[track.frames[at]].seconds or 0 for at in (start, end - 1))
+        return end - start >= REST_FRAMES or last - first >= REST_SECONDS
+
+    rests = [slice(*run) for run in pairwise([0, *stirs.tolist(), len(seen)]) if is_rest(*run)]
+    cuts = [
+        before.stop + int(likeness[before.stop - 1 : after.start].argmin())
+        for before, after in pairwise(rests)
+        if unit(looks[before].mean(axis=0)) @ unit(looks[after].mean(axis=0)) < CHANGED_LIKENESS
+    ]
+    return [Track(*own) for own in zip(np.split(track.frames, cuts), np.split(track.rows, cuts), strict=True)]
