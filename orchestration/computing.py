@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -84,7 +84,6 @@ class _Examiner:
         self._source, self._detector, self._advance = source, model.detector, advance
         self._threads = cores + source.requests_in_flight
         self._cores = threading.Semaphore(cores)
-        self._first_call, self._has_detected = threading.Lock(), False
         contents = (frame.content for frame in stored if frame.content)
         self._known = {c.digest: c for c in contents if c.detector in (None, model.detector.fingerprint)}
 
@@ -120,10 +119,7 @@ class _Examiner:
         content = Content(identity, quality.fault, None, picture.width, picture.height, exif_time, quality)
         if quality.fault:
             return content
-        # OpenVINO can deadlock when two threads make a process's first call at once.
-        with nullcontext() if self._has_detected else self._first_call:
-            found = self._detector.detect(picture)
-            self._has_detected = True
+        found = self._detector.detect(picture)
         return replace(content, thumbnail=thumbnail, detector=self._detector.fingerprint, detections=found)
 
 
