@@ -36,8 +36,8 @@ def add_nights(home: Home, survey: Survey, first: int, last: int) -> None:
         connection.register("records", records[day.between(first, last)])
         connection.execute(
             """INSERT INTO nights BY NAME
-               SELECT DISTINCT station, night, 'complete' AS status, 2880 AS frames, 8 AS hours, 'timed' AS trigger,
-                      10 AS interval_seconds, 1 AS deployment, 'simulated' AS model,
+               SELECT DISTINCT station, night, 'complete' AS status, 2880 AS frames, 8 AS hours,
+                      'timed' AS trigger, 10 AS interval_seconds, 1 AS deployment, 'simulated' AS model,
                       'simulated' AS model_fingerprint, true AS species_named FROM records;
                INSERT INTO abundance SELECT station, night, taxon, 'species', count, 1 FROM records
                WHERE count > 0 ORDER BY station, night;

@@ -38,7 +38,7 @@ def print_trends(trends: StoredTrends) -> None:
         name = row["taxon"] if pd.isna(row["english_name"]) else f"{row['taxon']} ({row['english_name']})"
         change = ("", "")
         if pd.notna(row["yearly_factor"]):
-            change = (f"{row['yearly_factor'] - 1:+.1%}", f"{row['low'] - 1:+.1%} to {row['high'] - 1:+.1%}")
+            change = (_change(row["yearly_factor"]), f"{_change(row['low'])} to {_change(row['high'])}")
         verdict = "too few seasons" if pd.isna(row["class"]) else row["class"] + "*" * row["provisional"]
         shown.add_row(name, str(row["seasons"]), f"{row['moths']:,}", *change, verdict)
     console = Console(markup=False, highlight=False, emoji=False)
@@ -74,11 +74,12 @@ def remarks_on(trends: StoredTrends, home: Home) -> Iterator[str]:
         yield f"Too few seasons: a class needs {SEASONS_FOR_A_CLASS}, and no taxon has more than {most}."
     if broken := trends.indices.loc[trends.indices["stretch"] > 1, "taxon"].nunique():
         yield (
-            f"Taxa whose seasons no series links throughout: {broken}. Their trends cover the longest stretch. "
+            f"Taxa whose seasons are not all linked: {broken}. Their trends cover the longest stretch. "
             "If a new model caused the break, reprocessing the older nights mends it."
         )
     for reason, rows in trends.left_out.groupby("reason"):
-        yield f"Nights left out, {REASONS[str(reason)]}: {rows['nights'].sum():,}, at {_some(list(rows['station']))}."
+        stations = _some(list(rows["station"]))
+        yield f"Nights left out, {REASONS[str(reason)]}: {rows['nights'].sum():,}, at {stations}."
     if trends.stale:
         yield "Counts changed while these trends were fitted; run this again to include them."
 
@@ -96,16 +97,18 @@ def print_import(report: ImportReport) -> None:
     print(f"Names matched to the taxonomy: {report.matched_names:,}.")
     if report.unknown_names:
         print(f"Names kept as given: {len(report.unknown_names):,} ({_some(report.unknown_names)}).")
-        print(
-            "They have their own trends and count among all moths, but in a family only if their genus is known."
-        )
+        print("They get trends and count among all moths, but in a family only if their genus is known.")
     if report.merged_rows:
         print(f"Rows added to another of the same station, night and taxon: {report.merged_rows:,}.")
     if report.kept_records:
         print(
-            f"Earlier records of these nights that the file lacks: {report.kept_records:,}. They still count; "
-            "if the file corrects them, import it with --replace."
+            f"Earlier records of these nights that the file lacks: {report.kept_records:,}. They still "
+            "count; if the file corrects them, import it with --replace."
         )
+
+
+def _change(factor: float) -> str:
+    return f"{factor - 1:+.1%}" if factor < 11 else ">+999%"
 
 
 def _some(names: list[str]) -> str:

@@ -1,5 +1,6 @@
 """Reading a file of manual trap records."""
 
+import re
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -20,6 +21,7 @@ ALIASES = {
 }
 EARLIEST = date(1850, 1, 1)
 MOST_MOTHS = 1_000_000
+CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 SUMS = frozenset({"total", "totals", "subtotal", "grand total", "sum"})
 
 
@@ -42,6 +44,8 @@ def read_counts(path: Path) -> pa.Table:
 def _fault(station: str, night: date | None, taxon: str, count: int | None, latest: date) -> str | None:
     if taxon.lower() in SUMS or station.lower() in SUMS:
         return "this row is a sum of others, whose moths would count twice; delete it"
+    if CONTROL.search(station + taxon):
+        return "the station or taxon holds an invisible control character; type it anew"
     if not station or night is None:
         return f"the {'night' if station else 'station'} is empty; fill it in on every row"
     if not EARLIEST <= night <= latest:

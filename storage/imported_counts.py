@@ -192,7 +192,8 @@ def _compare(connection: Connection, earlier: list[pa.Table], rows: pa.Table) ->
             f"SELECT unnest(range(given_rows - 1)) FROM imported_rows WHERE import = {latest} AND count > 0"
         ),
         kept_records=count(
-            f"FROM imported_rows SEMI JOIN file_nights USING (station, night) WHERE import < {latest} AND count > 0"
+            f"""FROM imported_rows SEMI JOIN file_nights USING (station, night)
+                WHERE import < {latest} AND count > 0"""
         ),
         matched_names=count(f"{names} AND matched"),
         unknown_names=[name for (name,) in connection.sql(f"{names} AND NOT matched ORDER BY 1").fetchall()],

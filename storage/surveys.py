@@ -28,7 +28,8 @@ def read_survey(connection: Connection, home: Home) -> Survey:
     connection.execute(
         """CREATE TEMP TABLE survey_taxa AS
            SELECT taxon, min(rank) AS rank, (row_number() OVER (ORDER BY taxon) - 1)::INTEGER AS place
-           FROM (SELECT taxon, rank FROM abundance UNION SELECT taxon, rank FROM imported_names) GROUP BY taxon"""
+           FROM (SELECT taxon, rank FROM abundance UNION SELECT taxon, rank FROM imported_names)
+           GROUP BY taxon"""
     )
     given = [name for (name,) in connection.sql("SELECT taxon FROM imported_names").fetchall()]
     known = {name: index.match(name) for name in given} | index.by_name
@@ -38,7 +39,8 @@ def read_survey(connection: Connection, home: Home) -> Survey:
     ]
     entries = " UNION ALL ".join(
         f"""SELECT n.place AS row, t.place AS col, {moths} AS moths FROM {table} c
-            JOIN survey_nights n ON (n.station, n.night::DATE) = (c.station, c.night) AND setup {is_} '{MANUAL}'
+            JOIN survey_nights n ON (n.station, n.night::DATE) = (c.station, c.night)
+                AND setup {is_} '{MANUAL}'
             JOIN survey_taxa t USING (taxon)"""
         for table, moths, is_ in (("abundance", "individuals", "<>"), ("imported_counts", "count", "="))
     )

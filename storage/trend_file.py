@@ -38,7 +38,7 @@ def current_basis(connection: Connection, home: Home) -> str:
 
 @contextmanager
 def opened(home: Home) -> Iterator[tuple[Connection, str | None]]:
-    """The file, and the basis that it was made from: None where it is absent, damaged or of another method."""
+    """The file, and the basis that it was made from: None where it is absent, damaged or outdated."""
     with duckdb.connect(config={**OFFLINE}) as connection:
         found = []
         with suppress(duckdb.Error):

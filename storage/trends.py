@@ -90,7 +90,8 @@ def _series_indices(stored: Connection, chosen: object) -> Iterator[tuple[Taxon,
     numbers, *columns = (
         stored.execute(
             f"""SELECT number, {", ".join(f'"{field.name}"' for field in fields(SeriesIndices))}
-                FROM series_indices JOIN series USING (series) WHERE {CHOSEN} ORDER BY number, season, series""",
+                FROM series_indices JOIN series USING (series) WHERE {CHOSEN}
+                ORDER BY number, season, series""",
             chosen,
         )
         .fetchnumpy()

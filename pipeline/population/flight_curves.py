@@ -32,7 +32,7 @@ def fit_curve(by_series: Floats, by_day: Floats, nights: Floats) -> Floats:
     """A curve that sums to 1, and is 0 on the days about which the sampled `nights` tell nothing."""
     caught = by_series > 0
     curve = fit_poisson(by_series[caught], by_day, nights[caught], _BASIS, _PENALTY).columns
-    curve = np.where(_watched(nights[caught].any(axis=0)), curve, 0)
+    curve = np.where(_watched(nights[caught].sum(axis=0) > 0), curve, 0)
     return curve / curve.sum()
 
 

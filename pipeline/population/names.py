@@ -26,7 +26,7 @@ class NameIndex:
         """Where two of `taxa` have one scientific name, the first counts."""
         taxa = [*taxa, Taxon(label="", name=UNNAMED, rank="order")]
         self.by_name: dict[str, Taxon] = {}
-        for taxon in [*taxa, *(higher for taxon in taxa for higher in lineage(taxon))]:
+        for taxon in [*taxa, *(higher for one in taxa for higher in lineage(one))]:
             self.by_name.setdefault(taxon.name, taxon)
         english = defaultdict(set)
         for taxon in taxa:
@@ -42,8 +42,8 @@ class NameIndex:
         key = spelling(name)
         if key not in self._spelled:
             shortened = UNSPECIFIED.fullmatch(name) or WITH_AUTHOR.fullmatch(name)
-            known = self._spelled.get(spelling(shortened[1])) if shortened else None
-            self._spelled[key] = known if known and known.name in self.by_name else self._unknown(name)
+            known = self.by_name.get(shortened[1].capitalize()) if shortened else None
+            self._spelled[key] = known or self._unknown(name)
         return self._spelled[key]
 
     def _unknown(self, name: str) -> Taxon:

@@ -21,7 +21,7 @@ def nearest_month_start(nights: NDArray[np.datetime64]) -> NDArray[np.intp]:
 
 
 def opening_month(catch: Floats, effort: Floats) -> int:
-    """The month (1 to 12) in which a taxon's seasons start, from moths and nights around each month's start."""
+    """The month (1 to 12) that opens a taxon's seasons, from moths and nights around each month's first."""
     rate = catch / np.maximum(effort, 1)
     quiet = rate <= 2 * rate.min() + 0.02 * rate.max()
     return next(month for month in PREFERRED_MONTHS if quiet[month - 1])
@@ -43,7 +43,7 @@ class SeasonEffort:
 
 
 class Calendar:
-    """A survey's nights in seasons that start on the first of one month. A season has its first day's year."""
+    """A survey's nights in seasons that start on the first of one month. Each has its first day's year."""
 
     def __init__(self, nights: NDArray[np.datetime64], night_series: NDArray[np.intp], opens_in: int) -> None:
         shift = np.timedelta64(opens_in - 1, "M")

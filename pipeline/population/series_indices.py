@@ -155,7 +155,7 @@ def _spans(effort: SeasonEffort, curve: Floats) -> tuple[Floats, Floats]:
 
 
 def _is_split(catch: _Catch, usual: Floats) -> bool:
-    """Whether the series followed one another, so that the curve's shape cannot be told from their effects."""
+    """Whether the series followed one another, so that their effects blur the curve's shape."""
     begins, ends = _spans(catch.effort, usual)
     telling = (catch.by_series > 0) & (ends - begins >= SMALLEST_OVERLAP)
     return bool(side_by_side(begins[telling], ends[telling]).any())

@@ -31,7 +31,7 @@ def _interval_class(nights: pd.DataFrame, declared: pd.Series) -> pd.Series:
 
 
 def _hours_class(nights: pd.DataFrame, setup: list[pd.Series]) -> pd.Series:
-    """Hours against those of the same half month in the first year, so that following the sunset is no change."""
+    """Hours against the same half month's in the first year, so that following the sunset is no change."""
     date, hours = nights["night"].dt, nights["hours"].where(nights["hours"] > 0)
     time_of_year = [*setup, date.month, date.day > 15]
     in_first_year = date.year == date.year.groupby(time_of_year).transform("min")

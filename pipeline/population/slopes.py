@@ -13,6 +13,8 @@ TrendClass = Literal[
 ]
 TREND_CLASSES: tuple[TrendClass, ...] = get_args(TrendClass)
 SEASONS_FOR_A_SLOPE = 3
+WIDEST_MARGIN = 20
+"""On the log scale. It keeps limits finite where next to nothing is known."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Slope:
     @property
     def yearly_factors(self) -> tuple[float, float, float]:
         """The estimate, and its lower and upper 95% limit."""
-        margin = special.stdtrit(self.freedom, 0.975) * self.error
+        margin = min(special.stdtrit(self.freedom, 0.975) * self.error, WIDEST_MARGIN)
         return np.exp(self.value), np.exp(self.value - margin), np.exp(self.value + margin)
 
     @property

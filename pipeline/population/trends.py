@@ -12,7 +12,7 @@ from mothwatch.pipeline.population.indicator import indicator
 from mothwatch.pipeline.population.poisson import Floats
 from mothwatch.pipeline.population.seasons import season_label
 from mothwatch.pipeline.population.series_indices import SMALLEST_SHARE, SeriesIndices
-from mothwatch.pipeline.population.slopes import SEASONS_FOR_A_SLOPE, classify, fit_slope
+from mothwatch.pipeline.population.slopes import SEASONS_FOR_A_SLOPE, WIDEST_MARGIN, classify, fit_slope
 from mothwatch.pipeline.vision.taxonomy import Taxon
 
 SEASONS_FOR_A_CLASS = 5
@@ -108,7 +108,7 @@ def _trend(linked: LinkedSeasons | None, all_moths: int) -> tuple[tuple[object, 
 def _limits(linked: LinkedSeasons) -> tuple[Floats, Floats]:
     """95% limits of each index against the mean of its stretch."""
     variance = np.diag(linked.covariance) if len(linked.seasons) > 1 else linked.overdispersion / linked.moths
-    margin = np.exp(special.ndtri(0.975) * np.sqrt(np.minimum(variance, 100)))
+    margin = np.exp(np.minimum(special.ndtri(0.975) * np.sqrt(variance), WIDEST_MARGIN))
     low, high = linked.index / margin, linked.index * margin
     # An empty season's error comes from a made-up fraction of a moth. Its limit is Poisson's for a zero.
     catch_per_index = linked.share * linked.series

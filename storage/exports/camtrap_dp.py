@@ -21,10 +21,10 @@ STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.2"
 FIELDS = {
     "deployments": """deploymentID locationID locationName latitude longitude coordinateUncertainty
         deploymentStart deploymentEnd setupBy cameraID cameraModel cameraDelay cameraHeight cameraDepth
-        cameraTilt cameraHeading detectionDistance timestampIssues baitUse featureType habitat deploymentGroups
-        deploymentTags deploymentComments""",
-    "media": """mediaID deploymentID captureMethod timestamp filePath filePublic fileName fileMediatype exifData
-        favorite mediaComments""",
+        cameraTilt cameraHeading detectionDistance timestampIssues baitUse featureType habitat
+        deploymentGroups deploymentTags deploymentComments""",
+    "media": """mediaID deploymentID captureMethod timestamp filePath filePublic fileName fileMediatype
+        exifData favorite mediaComments""",
     "observations": """observationID deploymentID mediaID eventID eventStart eventEnd observationLevel
         observationType cameraSetupType scientificName count lifeStage sex behavior individualID
         individualPositionRadius individualPositionAngle individualSpeed bboxX bboxY bboxWidth bboxHeight
@@ -81,8 +81,9 @@ SELECT media AS mediaID, id AS deploymentID,
        if(lower(key) LIKE '%.png', 'image/png', 'image/jpeg') AS fileMediatype
 FROM shown ORDER BY id, position
 """
-NAMED = """'animal' AS observationType, taxon AS scientificName, 1 AS count, 'machine' AS classificationMethod,
-    model AS classifiedBy, confidence AS classificationProbability, 'rank:' || rank AS observationTags"""
+NAMED = """'animal' AS observationType, taxon AS scientificName, 1 AS count, model AS classifiedBy,
+    'machine' AS classificationMethod, confidence AS classificationProbability,
+    'rank:' || rank AS observationTags"""
 EVENTS = f"""
 SELECT insect AS observationID, id AS deploymentID, insect AS eventID, eventStart, eventEnd,
        'event' AS observationLevel, {NAMED}

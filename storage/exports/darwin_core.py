@@ -43,7 +43,8 @@ SELECT id AS eventID, night || '/' || (night + 1) AS eventDate,
        if(latitude NOT NULL, 'EPSG:4326', NULL) AS geodeticDatum,
        if(latitude NOT NULL, $uncertainty::INTEGER, NULL) AS coordinateUncertaintyInMeters,
        'Coordinates rounded to ' || $precision::DOUBLE || ' degrees' AS dataGeneralizations,
-       nullif(concat_ws(' ', if(simulated, $simulated, NULL), if(status = 'partial', 'A partial night.', NULL),
+       nullif(concat_ws(' ', if(simulated, $simulated, NULL),
+                        if(status = 'partial', 'A partial night.', NULL),
                         'Lamp: ' || lamp || '.'), '') AS eventRemarks
 FROM sampled ORDER BY station, night, id
 """
@@ -60,7 +61,8 @@ possible AS (
     SELECT id, taxon FROM sampled n JOIN model_taxa USING (model_fingerprint)
     WHERE in_trends AND species_named AND taxon IN (SELECT taxon FROM species WHERE identified_by = 'machine')
       AND (n.checklist IS NULL OR (n.checklist, taxon) IN (SELECT (checklist, taxon) FROM checklists)))
-SELECT DISTINCT id, taxon, 'species' AS rank, 0 AS individuals FROM possible ANTI JOIN export_counts USING (id, taxon)
+SELECT DISTINCT id, taxon, 'species' AS rank, 0 AS individuals
+FROM possible ANTI JOIN export_counts USING (id, taxon)
 """
 EMPTY_NIGHTS = """
 SELECT id, 'Lepidoptera' AS taxon, 'order' AS rank, 0 AS individuals
@@ -72,7 +74,8 @@ SELECT id AS eventID, id || ':' || url_encode(taxon) AS occurrenceID,
        if(identified_by = 'human', 'HumanObservation', 'MachineObservation') AS basisOfRecord,
        if(individuals > 0, 'present', 'absent') AS occurrenceStatus,
        individuals AS individualCount, individuals AS organismQuantity, 'individuals' AS organismQuantityType,
-       if(c.rank <> 'complex' AND (coalesce(matched, true) OR regexp_full_match(taxon, '[A-Z][a-z]+ [a-z-]+')),
+       if(c.rank <> 'complex'
+          AND (coalesce(matched, true) OR regexp_full_match(taxon, '[A-Z][a-z]+ [a-z-]+')),
           taxon, coalesce(genus, family, 'Lepidoptera')) AS scientificName,
        CASE scientificName WHEN taxon THEN c.rank WHEN genus THEN 'genus' WHEN family THEN 'family'
             ELSE 'order' END AS taxonRank,

@@ -9,11 +9,13 @@ from duckdb import DuckDBPyRelation as Relation
 
 from mothwatch.storage.database import OFFLINE
 
+FORMULA_STARTS = "('=', '+', '-', '@', chr(9), chr(13))"
+
 
 def write_csv(rows: Relation, path: Path) -> None:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
     columns = [
-        f"""if("{name}"[1] IN ('=', '+', '-', '@', chr(9), chr(13)), '''' || "{name}", "{name}") AS "{name}" """
+        f"""if("{name}"[1] IN {FORMULA_STARTS}, '''' || "{name}", "{name}") AS "{name}" """
         if kind == "VARCHAR"
         else f'"{name}"'
         for name, kind in zip(rows.columns, map(str, rows.types), strict=True)

@@ -51,7 +51,8 @@ manual AS (
            coalesce(i.longitude, last_value(i.longitude IGNORE NULLS) OVER so_far, s.longitude) AS longitude
     FROM imported_nights i LEFT JOIN stations s USING (station)
     WINDOW so_far AS (PARTITION BY station ORDER BY night))
-SELECT * REPLACE (coarse(latitude, 90, $precision) AS latitude, coarse(longitude, 180, $precision) AS longitude),
+SELECT * REPLACE (coarse(latitude, 90, $precision) AS latitude,
+                  coarse(longitude, 180, $precision) AS longitude),
        $simulated AS simulated,
        concat_ws(':', if($simulated, 'simulated', NULL), if(identified_by = 'human', 'trap', 'camera'),
                  url_encode(station), night) AS id
@@ -64,7 +65,8 @@ CREATE TEMP TABLE export_taxa AS
     SELECT * FROM (
         SELECT taxon, rank, genus, family, english_name, gbif_key, true AS matched FROM model_taxa
         UNION ALL BY NAME SELECT * EXCLUDE (given) FROM imported_names
-        UNION ALL BY NAME SELECT genus AS taxon, 'genus' AS rank, genus, family, true AS matched FROM model_taxa
+        UNION ALL BY NAME SELECT genus AS taxon, 'genus' AS rank, genus, family, true AS matched
+            FROM model_taxa
         UNION ALL BY NAME SELECT family AS taxon, 'family' AS rank, family, true AS matched FROM model_taxa)
     WHERE taxon NOT NULL
     QUALIFY row_number() OVER (PARTITION BY taxon ORDER BY gbif_key, english_name, family) = 1;
@@ -90,7 +92,8 @@ def selected(home: Home, options: ExportOptions) -> Iterator[Connection]:
         ).fetchall()
         connection.execute(
             """CREATE TEMP MACRO coarse(degrees, most, step) AS CASE WHEN step IS NULL THEN degrees
-               WHEN degrees NOT NULL THEN greatest(-most, least(most, round(round(degrees / step) * step, 8))) END"""
+               WHEN degrees NOT NULL
+               THEN greatest(-most, least(most, round(round(degrees / step) * step, 8))) END"""
         )
         values = {
             "stations": as_known(options.stations, [name for (name,) in known]),

@@ -75,6 +75,7 @@ def test_files_as_spreadsheets_save_them_give_the_same_counts_once(home, add, te
         ("a,2920-06-01,Silver Y,1", "in the future"),
         (",2020-06-01,Silver Y,1", "station is empty"),
         ("a,,Silver Y,1", "night is empty"),
+        ("a,2020-06-01,Silver Y\0,1", "control character"),
         ("a,2020-06-01,Total,7", "count twice"),
     ],
 )
@@ -145,6 +146,7 @@ def test_an_import_of_a_newer_format_or_a_damaged_one_is_refused(home, add):
         ("Noctua orbona", "Noctua orbona", "species", "Noctuidae"),
         ("Crambidae", "Crambidae", "family", None),
         ("Copper Underwing", "Copper Underwing", "species", None),
+        ("Chestnut sp.", "Chestnut sp.", "genus", None),
         ("?Silver Y", "?Silver Y", "species", None),
         ("Silver Y Pug", "Silver Y Pug", "species", None),
     ],

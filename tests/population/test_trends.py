@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from mothwatch.pipeline.population import flight_curves
@@ -190,6 +190,7 @@ def test_the_indicator_ignores_a_species_that_joins_and_stops_at_a_break():
         max_size=80,
     )
 )
+@example([("a", 0, 1_000_000), ("a", 910, 0), ("c", 910, 1), ("c", 1276, 0)])
 def test_any_counts_give_finite_results(records):
     rows = pd.DataFrame(records, columns=["station", "day", "count"])
     rows = rows.assign(setup="one", taxon=MOTH, night=pd.to_datetime(rows["day"], unit="D"))
