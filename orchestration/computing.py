@@ -1,12 +1,13 @@
 """Computing one night: values in, a `Night` out. It needs the source and the model, and never the home."""
 
-import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
+
+from joblib import cpu_count
 
 from mothwatch.pipeline.captures.clock import clock_rules, reading_span
 from mothwatch.pipeline.captures.frames import Content, Frame, arrange, detected, used
@@ -24,7 +25,7 @@ from mothwatch.storage.sources import Source
 RULES = 1
 """Raise this when a night is computed differently, and every night is tracked and named again."""
 MAX_FILE_MEGABYTES = 300
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = cpu_count()
 
 Advance = Callable[[], None]
 

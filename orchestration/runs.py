@@ -1,6 +1,7 @@
 """One pass over a source: plan every station, then process what is due. The assets are a shell around it."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
@@ -20,6 +21,8 @@ from mothwatch.storage.rebuild import ensure_database
 from mothwatch.storage.record import StationRecord, known_stations
 from mothwatch.storage.sources import Source, SourceUnavailable
 from mothwatch.storage.station_sheets import matching_name
+
+STATIONS_LISTED_AT_ONCE = 4
 
 
 @dataclass
@@ -60,23 +63,15 @@ class Run:
             return
         network = read_network(self.source, known_stations(self.home))
         self.report, self._planned = Report(notices=list(network.notices)), selection
-        for name in self._selected(network, selection):
-            self.progress.listing(name)
-            station, folder = network.stations[name], network.folders.get(name)
-            try:
-                files = () if folder is None else self.source.frames(folder)
-                record = StationRecord(self.home, name)
-                plan = plan_station(record, station, files, self.source, self.model, selection)
-            except SourceUnavailable:
-                raise
-            except MothwatchError as error:
-                self.report.outcomes.append(Outcome(name, None, str(error)))
-                continue
-            # A folder of notes or logs is no station.
-            if plan.jobs or record.nights() or station.is_described:
-                self.report.plans.append(plan)
-                if notice := self._naming_notice(station.locality(date.max)):
-                    self.report.notices.append(f"{name}: {notice}")
+        names = self._selected(network, selection)
+        with ThreadPoolExecutor(min(STATIONS_LISTED_AT_ONCE, self.source.requests_in_flight)) as pool:
+            for plan in pool.map(partial(self._plan_station, network, selection), names):
+                if isinstance(plan, Outcome):
+                    self.report.outcomes.append(plan)
+                elif plan:
+                    self.report.plans.append(plan)
+                    if notice := self._naming_notice(plan.station.locality(date.max)):
+                        self.report.notices.append(f"{plan.station.name}: {notice}")
         if not (self.report.plans or self.report.outcomes or selection.first or selection.last):
             raise MothwatchError(f"{self.source.address} holds no frames (.jpg, .jpeg or .png)")
 
@@ -94,6 +89,25 @@ class Run:
             report.stopped_by = str(error)
         if notice := send_new_problems(self.home):
             report.notices.append(notice)
+
+    def _plan_station(
+        self, network: Network, selection: Selection, name: str
+    ) -> StationPlan | Outcome | None:
+        """None for a folder of notes or logs, which is no station."""
+        self.progress.listing(name)
+        station, folder, record = (
+            network.stations[name],
+            network.folders.get(name),
+            StationRecord(self.home, name),
+        )
+        try:
+            files = () if folder is None else self.source.frames(folder)
+            plan = plan_station(record, station, files, self.source, self.model, selection)
+        except SourceUnavailable:
+            raise
+        except MothwatchError as error:
+            return Outcome(name, None, str(error))
+        return plan if plan.jobs or record.nights() or station.is_described else None
 
     def _compute(self, station: str, job: NightJob, task: NightTask) -> Night:
         with self.progress.night(station, job.night, job.files_to_read) as advance:

@@ -4,12 +4,12 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from urllib.parse import urlsplit
+from urllib.parse import unquote_plus, urlsplit
+from xml.etree import ElementTree
 
 import certifi
 import urllib3
 from minio import Minio, S3Error
-from minio.datatypes import Object
 from minio.error import MinioException
 
 from mothwatch.pipeline.captures.names import is_frame_name, may_hold_frames
@@ -98,14 +98,34 @@ class Bucket:
             response.release_conn()
 
     def _list(self, folder: str, recursive: bool) -> Iterator[SourceFile]:
+        """Folders come as keys that end in a slash."""
         prefix = f"{self.prefix}{folder}/" if folder else self.prefix
+        query = {
+            "list-type": "2",
+            "encoding-type": "url",
+            "prefix": prefix,
+            "delimiter": "" if recursive else "/",
+        }
         with self._explained():
-            for found in self._client.list_objects(self.bucket, prefix=prefix, recursive=recursive):
-                if found.object_name != prefix:
-                    yield self._described(found)
-
-    def _described(self, found: Object) -> SourceFile:
-        return SourceFile((found.object_name or "")[len(self.prefix) :], found.size or 0, found.etag or "")
+            while True:
+                # The client's own list_objects takes several times as long to parse a page.
+                page = ElementTree.fromstring(
+                    self._client._execute("GET", self.bucket, query_params={**query}).data
+                )
+                space = page.tag.removesuffix("ListBucketResult")
+                if space == page.tag:
+                    raise ValueError(f"{self.server} is no S3 server; check AWS_ENDPOINT_URL")
+                decode = unquote_plus if page.findtext(f"{space}EncodingType") == "url" else str
+                for entry in (*page.findall(f"{space}Contents"), *page.findall(f"{space}CommonPrefixes")):
+                    key = decode(entry.findtext(f"{space}Key") or entry.findtext(f"{space}Prefix", ""))
+                    size, tag = entry.findtext(f"{space}Size", "0"), entry.findtext(f"{space}ETag", "")
+                    if key != prefix:
+                        yield SourceFile(key[len(self.prefix) :], int(size), tag.strip('"'))
+                if page.findtext(f"{space}IsTruncated") != "true":
+                    return
+                if not (token := page.findtext(f"{space}NextContinuationToken")):
+                    raise ValueError("the server cut its listing short")
+                query["continuation-token"] = token
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -34,6 +34,7 @@ def test_nothing_new_downloads_nothing(server, tmp_path, monkeypatch):
     monkeypatch.delattr(bucket.Bucket, "read")
     report = run_source("s3://frames", open_home(tmp_path / "home"))
     assert (report.succeeded, report.due, report.up_to_date) == (True, [], 10)
+    assert len(set(open_source("s3://frames").frames())) == 1500
 
 
 def test_refusals_name_the_cause_and_no_key(site, server, monkeypatch):
