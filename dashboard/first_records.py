@@ -10,6 +10,8 @@ from mothwatch.pipeline.population.seasons import nearest_month_start, opening_m
 from mothwatch.storage.browse_counts import Counts
 
 RECENT_NIGHTS = 14
+SHORTEST_ABSENCE = 30
+"""Nights without it, so that a species which flies all year is not new when its season turns."""
 
 
 def first_records(counts: Counts, night: date) -> pd.DataFrame:
@@ -33,19 +35,18 @@ def first_records(counts: Counts, night: date) -> pd.DataFrame:
     openings = {}
     for column in columns:
         opens_in = opening_month(catch[:, column], effort)
-        openings[column] = np.datetime64(date(night.year - (opens_in > night.month), opens_in, 1))
+        opening = np.datetime64(date(night.year - (opens_in > night.month), opens_in, 1))
+        openings[column] = min(opening, last - RECENT_NIGHTS - SHORTEST_ABSENCE)
     already = {opening: caught(before & (days >= opening)) for opening in set(openings.values())}
     ever_before, rows = caught(before), np.flatnonzero(recent)
     latest = counts.moths[rows].tocsc()
     found = []
     for column, opening in openings.items():
-        entries = slice(*latest.indptr[column : column + 2])
-        where, moths = rows[latest.indices[entries]], latest.data[entries]
-        in_season = np.flatnonzero(days[where] >= opening)
-        if len(in_season) and not already[opening][column]:
-            first = in_season[days[where[in_season]].argmin()]
-            ever = not ever_before[column] and len(in_season) == len(where)
-            station = counts.nights["station"].iat[where[first]]
-            found.append((counts.columns[column].name, station, days[where[first]], moths[first], ever))
+        if not already[opening][column]:
+            entries = slice(*latest.indptr[column : column + 2])
+            where, moths = rows[latest.indices[entries]], latest.data[entries]
+            first = days[where].argmin()
+            station, name = counts.nights["station"].iat[where[first]], counts.columns[column].name
+            found.append((name, station, days[where[first]], moths[first], not ever_before[column]))
     table = pd.DataFrame(found, columns=["taxon", "station", "night", "moths", "ever"])
     return table.sort_values(["night", "taxon"], ascending=[False, True])

@@ -122,6 +122,14 @@ def card(name: str, title: object, subtitle: object = "") -> Iterator[None]:
         yield
 
 
+def side_by_side(*cards: Callable[[], None] | None) -> None:
+    """None stands for a card that could never hold anything here, and the others take its room."""
+    shown = [draw for draw in cards if draw]
+    for column, draw in zip(st.columns(len(shown)), shown, strict=True):
+        with column:
+            draw()
+
+
 def table(columns: Sequence[Column], rows: Iterable[Sequence[object]], scrolls: bool = False) -> None:
     show("table", columns=columns, rows=rows, scrolls=scrolls)
 

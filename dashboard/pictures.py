@@ -105,7 +105,7 @@ def frame_with_boxes(
     if pd.isna(frame["width"]):
         return markup.note(frame["key"])
     try:
-        picture = _frame_picture(results.home, station, night, frame["key"])
+        picture = _frame_picture(results.home, station, night, frame["key"], frame["digest"])
     except MothwatchError as error:
         picture = None
         markup.note(f"The frame cannot be shown: {error}. Its boxes and crops are kept.", "notice")
@@ -124,7 +124,8 @@ def frame_with_boxes(
 
 
 @lru_cache(maxsize=32)
-def _frame_picture(home: Home, station: str, night: date, key: str) -> str:
+def _frame_picture(home: Home, station: str, night: date, key: str, digest: str) -> str:
+    """`digest` keeps the cache from showing a picture that has since been replaced."""
     if (data := read_frame(home, station, night, key)) is None:
         raise MothwatchError("its file is no longer in the source")
     image, _, _ = decode_image(data, FRAME_SIDE)

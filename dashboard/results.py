@@ -31,6 +31,10 @@ class Results:
         # A station falls silent without anything being written.
         return self._health(time.time() // 3600)
 
+    @property
+    def camera_stations(self) -> list[str]:
+        return self.health.deployments["station"].unique().tolist()
+
 
 def current_results(home: Home) -> Results:
     with _reading:

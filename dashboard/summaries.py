@@ -73,6 +73,11 @@ def unnamed_tile(selection: Selection, nights: pd.DataFrame) -> Tile:
     return Tile("Unnamed", wording.share(unnamed, moths), detail, address)
 
 
+def names_card(title: str, counts: Counts, selection: Selection, names: pd.DataFrame) -> None:
+    with markup.card("names", title, "Each moth stands under the finest name that it got."):
+        names_table(counts, selection, names)
+
+
 def names_table(counts: Counts, selection: Selection, names: pd.DataFrame, most: int = 200) -> None:
     """For the rows of `by_taxon`."""
     if names.empty:

@@ -38,7 +38,7 @@ class Crop:
 @dataclass(frozen=True)
 class NightRecord:
     frames: pd.DataFrame
-    """`key, captured_at, problem, width, height, moths`, in the night's order."""
+    """`key, digest, captured_at, problem, width, height, moths`, in the night's order."""
     individuals: pd.DataFrame
     """`individual, kind, taxon, rank, confidence, first_seen, last_seen, frames`, by first appearance."""
     peaks: dict[str, int]
@@ -47,7 +47,8 @@ class NightRecord:
 def read_night(home: Home, station: str, night: date) -> NightRecord:
     with _narrowed(home, [(station, night)]) as connection:
         frames = connection.sql(
-            """SELECT key, captured_at, problem, width, height, coalesce(moths, 0) AS moths FROM frames
+            """SELECT key, digest, captured_at, problem, width, height, coalesce(moths, 0) AS moths
+               FROM frames
                LEFT JOIN (SELECT key, count(*) AS moths FROM detections JOIN individuals USING (individual)
                           WHERE kind = 'moth' GROUP BY key) USING (key) ORDER BY position"""
         ).df()
@@ -71,8 +72,7 @@ def read_boxes(home: Home, station: str, night: date, key: str) -> pd.DataFrame:
 def read_crops(
     home: Home, station: str, night: date, individuals: Sequence[str], best_only: bool = True
 ) -> list[Crop]:
-    chosen = "SELECT * FROM individuals JOIN (SELECT unnest($ids::VARCHAR[]) AS individual, "
-    chosen += "generate_subscripts($ids::VARCHAR[], 1) AS place) USING (individual)"
+    chosen = "SELECT *, list_position($ids::VARCHAR[], individual) AS place FROM individuals WHERE place > 0"
     with _narrowed(home, [(station, night)]) as connection:
         return _crops(connection, chosen, {"ids": list(individuals)}, best_only)
 
@@ -82,11 +82,16 @@ def read_gallery(
 ) -> list[Crop]:
     """The best views of moths with these names, taken in turn from each name and night."""
     chosen = f"""
-        SELECT *, row_number() OVER (ORDER BY turn, fineness, night DESC, frames DESC, individual) AS place
-        FROM (SELECT *, list_position(['species', 'complex', 'genus', 'family', 'order'], rank) AS fineness,
-                     row_number() OVER (PARTITION BY station, night, taxon
-                                        ORDER BY frames DESC, confidence DESC, individual) AS turn
-              FROM individuals WHERE {OF_TAXA})
+        WITH in_nights AS (
+            SELECT *, row_number() OVER (PARTITION BY station, night, taxon
+                                         ORDER BY frames DESC, confidence DESC, individual) AS nth
+            FROM individuals WHERE {OF_TAXA}),
+        in_names AS (
+            SELECT *, list_position(['species', 'complex', 'genus', 'family', 'order'], rank) AS fineness,
+                   row_number() OVER (PARTITION BY taxon
+                                      ORDER BY nth, night DESC, frames DESC, station) AS turn
+            FROM in_nights)
+        SELECT *, row_number() OVER (ORDER BY turn, fineness, night DESC, taxon) AS place FROM in_names
         ORDER BY place LIMIT $most"""
     with _narrowed(home, nights) as connection:
         return _crops(connection, chosen, {"taxa": list(taxa), "most": most})

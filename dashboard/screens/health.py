@@ -31,12 +31,7 @@ class Cell:
 def draw(results: Results) -> None:
     counts, health = results.counts, results.health
     markup.heading("Station health", "Which cameras ran on which nights, and what went wrong")
-    cameras = sorted(
-        {
-            *health.deployments["station"],
-            *counts.nights.loc[counts.nights["method"] == CAMERA, "station"].unique(),
-        }
-    )
+    cameras = results.camera_stations
     if not cameras:
         return markup.note(
             "These results hold manual counts only. "

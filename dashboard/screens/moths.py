@@ -48,7 +48,7 @@ def draw(results: Results) -> None:
     with markup.card(
         "gallery",
         "Pictures",
-        "Some of the moths of the nights listed below. Click one for its night, which shows them all.",
+        "From the nights listed below. Click one for its night, which shows all of that night’s moths.",
     ):
         pictures.gallery(results, page, taxa, CROPS, len(page))
     left, right = st.columns([4, 3])
@@ -72,5 +72,5 @@ def draw(results: Results) -> None:
         if pager:
             markup.note(pager)
         summaries.download_nights(selection, nights)
-    with right, markup.card("names", "Names", "Each moth stands under the finest name that it got."):
-        summaries.names_table(counts, selection, names)
+    with right:
+        summaries.names_card("Names", counts, selection, names)

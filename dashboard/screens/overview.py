@@ -1,6 +1,7 @@
 """The network's last night, and what deserves a look."""
 
 from datetime import date, timedelta
+from functools import partial
 
 import pandas as pd
 import streamlit as st
@@ -11,11 +12,11 @@ from mothwatch.dashboard.abundance import abundance_card
 from mothwatch.dashboard.first_records import RECENT_NIGHTS, first_records
 from mothwatch.dashboard.links import link
 from mothwatch.dashboard.markup import Column, Tile, anchor
-from mothwatch.dashboard.problems import attention_table
+from mothwatch.dashboard.problems import attention_table, findings_table
 from mothwatch.dashboard.results import Results
 from mothwatch.dashboard.selection import Selection, by_taxon, photographed
 from mothwatch.pipeline.population.trends import SEASONS_FOR_A_CLASS, SPECIES_RANKS
-from mothwatch.storage.browse_counts import CAMERA, Counts
+from mothwatch.storage.browse_counts import Counts
 
 CHART_DAYS, FEWEST_CHART_NIGHTS = 120, 12
 MOVERS = 3
@@ -26,8 +27,8 @@ def draw(results: Results) -> None:
     counts = results.counts
     days = sorted(counts.nights["night"].drop_duplicates().dt.date)
     if not days:
-        markup.heading("No nights yet")
-        return attention_table(results.health.current)
+        markup.heading("No nights yet", "No frame has had a believable time so far.")
+        return findings_table(results.health.findings)
     top, choice = st.columns([2, 1], vertical_alignment="bottom")
     with choice, filters.bar():
         night = filters.day("Night", "night", days[-1]) or days[-1]
@@ -54,24 +55,17 @@ def draw(results: Results) -> None:
     sampled = [day for day in days if day <= night][-FEWEST_CHART_NIGHTS:]
     recent = Selection(start=min([night - timedelta(days=CHART_DAYS), *sampled]), end=night)
     abundance_card(recent, recent.nights(counts), "All moths, up to this night")
-    left, right = st.columns(2)
-    with left:
-        _stations(counts, selection, nights)
-    with (
-        right,
-        markup.card(
-            "attention", "Stations needing attention", "As of today. " + anchor("The calendar", "/health")
-        ),
-    ):
-        if (counts.nights["method"] == CAMERA).any() or results.health.current:
-            attention_table(results.health.current)
-        else:
-            markup.note("There are no camera stations to watch over.", "empty")
-    left, right = st.columns(2)
-    with left:
-        _first_records(counts, night)
-    with right:
-        _movers(results)
+    markup.side_by_side(
+        partial(_stations, counts, selection, nights),
+        partial(_attention, results) if results.camera_stations else None,
+    )
+    markup.side_by_side(partial(_first_records, counts, night), partial(_movers, results))
+
+
+def _attention(results: Results) -> None:
+    explanation = "As of today. " + anchor("The calendar", "/health")
+    with markup.card("attention", "Stations needing attention", explanation):
+        attention_table(results.health.current)
 
 
 def _stations_tile(counts: Counts, nights: pd.DataFrame, night: date) -> Tile:

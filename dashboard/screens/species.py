@@ -1,6 +1,7 @@
 """One taxon: its trend, its flight, and where and when it comes."""
 
 from datetime import timedelta
+from functools import partial
 
 import pandas as pd
 import streamlit as st
@@ -24,7 +25,7 @@ from mothwatch.dashboard.results import Results
 from mothwatch.dashboard.selection import Selection, by_station, by_taxon, names_below, photographed
 from mothwatch.pipeline.population.survey import lineage
 from mothwatch.pipeline.population.trends import SPECIES_RANKS
-from mothwatch.storage.browse_counts import CAMERA, Counts
+from mothwatch.storage.browse_counts import CAMERA
 from mothwatch.storage.browse_record import read_arrivals
 from mothwatch.storage.trends import StoredTrends, read_flight_curves
 
@@ -74,24 +75,17 @@ def draw(results: Results) -> None:
         )
         for row in markup.records(openings)
     }
-    left, right = st.columns(2)
-    with left:
-        _index(trends, selection, seasons)
-    with right:
-        _flight(curves, seasons)
-    left, right = st.columns(2)
-    with left:
-        _places(stations, selection, nights["method"].nunique() > 1)
-    with right:
-        _activity(results, selection, nights)
-    with markup.card(
-        "gallery",
-        "Gallery",
-        "From the latest nights. " + anchor("Every night with these moths", selection.link()),
-    ):
-        pictures.gallery(results, nights, names_below(counts, selection.taxon), CROPS)
+    markup.side_by_side(partial(_index, trends, selection, seasons), partial(_flight, curves, seasons))
+    markup.side_by_side(
+        partial(_places, stations, selection, nights["method"].nunique() > 1),
+        partial(_activity, results, selection, nights) if results.camera_stations else None,
+    )
+    if results.camera_stations:
+        explanation = "From the latest nights. " + anchor("Every night with these moths", selection.link())
+        with markup.card("gallery", "Gallery", explanation):
+            pictures.gallery(results, nights, names_below(counts, selection.taxon), CROPS)
     if taxon.rank not in SPECIES_RANKS:
-        _members(counts, selection, nights)
+        summaries.names_card("What it is made of", counts, selection, by_taxon(counts, nights, taxon.name))
 
 
 def _trend_tile(trends: StoredTrends, selection: Selection) -> Tile:
@@ -257,8 +251,3 @@ def _activity(results: Results, selection: Selection, nights: pd.DataFrame) -> N
             yaxis={"title": "Arrivals per night watched", "range": [0, 1.15 * rate.max() or 1]},
         )
         charts.show("activity", figure, hours)
-
-
-def _members(counts: Counts, selection: Selection, nights: pd.DataFrame) -> None:
-    with markup.card("names", "What it is made of", "Each moth stands under the finest name that it got."):
-        summaries.names_table(counts, selection, by_taxon(counts, nights, selection.taxon))

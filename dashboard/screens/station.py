@@ -1,5 +1,7 @@
 """One station: its catch, its diversity and its effort, beside the other stations'."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import streamlit as st
@@ -39,16 +41,14 @@ def draw(results: Results) -> None:
     abundance_card(selection, nights, "Abundance and effort")
     everywhere = selection.but(stations=()).nights(counts)
     comparison = _comparison(counts, everywhere)
-    left, right = st.columns(2)
-    with left:
-        _accumulation(counts, selection, everywhere, comparison)
-    with right:
-        _among_others(comparison, selection)
-    left, right = st.columns(2)
-    with left, markup.card("names", "What was caught", "Each moth stands under the finest name that it got."):
-        summaries.names_table(counts, selection, names)
-    with right:
-        _upkeep(results, selection)
+    markup.side_by_side(
+        partial(_accumulation, counts, selection, everywhere, comparison),
+        partial(_among_others, comparison, selection) if len(counts.stations) > 1 else None,
+    )
+    markup.side_by_side(
+        partial(summaries.names_card, "What was caught", counts, selection, names),
+        partial(_upkeep, results, selection) if station in results.camera_stations else None,
+    )
 
 
 def _choose(counts: Counts) -> Selection:
@@ -238,8 +238,6 @@ def _upkeep(results: Results, selection: Selection) -> None:
         anchor("The calendar of its nights", link("health", station=station)),
     ):
         deployments = health.deployments[health.deployments["station"] == station]
-        if deployments.empty:
-            return markup.note("This station has manual counts only.", "empty")
         for problem in health.current:
             if problem.station == station and problem.finding.problem == "silent":
                 markup.note(markup.message(f"Silent: {problem.finding.message}."), "notice")

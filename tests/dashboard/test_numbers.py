@@ -86,7 +86,13 @@ def test_a_winter_moth_is_not_new_on_new_year(tmp_path):
     days = [date(2022, 1, 1) + timedelta(days=number) for number in range(735)]
     winter = [("a", day, "Winter one", 5) for day in days if day.month in (11, 12, 1)]
     home = open_home(tmp_path)
-    manual(home, *(("a", day, "", 0) for day in days), *winter, ("b", days[-2], "Newcomer one", 1))
+    manual(
+        home,
+        *(("a", day, "", 0) for day in days),
+        *winter,
+        *(("a", day, "Steady one", 1) for day in days),
+        ("b", days[-2], "Newcomer one", 1),
+    )
     counts = read_counts(open_home(tmp_path))
 
     def firsts(day):

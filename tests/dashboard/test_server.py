@@ -93,10 +93,14 @@ def test_it_follows_a_home_from_nothing_to_counts_frames_and_damage(browser, tmp
         assert "Biston betularia" in visitor.card("first").inner_text()
 
         site = Site(tmp_path)
+        site.put("undated/IMG_0001.jpg")
         site.night(THREE_MOTHS)
         assert site.run().succeeded
         visitor.open("night")
         assert visitor.page.locator(".frame img").is_visible()
+        for page in PAGES:
+            visitor.open(page, station="undated")
+        assert "set aside" in visitor.card("problems").inner_text()
         # Any program can still open the file for writing.
         writer = "import duckdb, sys; duckdb.connect(sys.argv[1]).execute('CHECKPOINT')"
         subprocess.run([sys.executable, "-c", writer, site.home.database], check=True)
