@@ -37,7 +37,7 @@ def polygon(points: ArrayLike, rounding: int = 0) -> NDArray[np.float32]:
         )
     mask = np.zeros((SIDE, SIDE), np.uint8)
     cv2.fillPoly(mask, [_pixels(corners)], (255,), cv2.LINE_AA)
-    return mask.astype(np.float32) / 255
+    return np.divide(mask, 255, dtype=np.float32)
 
 
 def oval(x: float, y: float, across: float, along: float, turn: float = 0) -> NDArray[np.float32]:
@@ -49,7 +49,7 @@ def oval(x: float, y: float, across: float, along: float, turn: float = 0) -> ND
 def stroke(points: ArrayLike, thickness: int = 2) -> NDArray[np.float32]:
     mask = np.zeros((SIDE, SIDE), np.uint8)
     cv2.polylines(mask, [_pixels(points)], False, (255,), thickness, cv2.LINE_AA)
-    return mask.astype(np.float32) / 255
+    return np.divide(mask, 255, dtype=np.float32)
 
 
 def mirrored(mask: NDArray[np.float32]) -> NDArray[np.float32]:

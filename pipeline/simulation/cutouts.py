@@ -61,7 +61,7 @@ def _on_white(photo: Pixels, kind: Kind) -> Pixels:
     ground = np.median(photo[_rim(photo.shape, 8)], axis=0) + 1
     if kind == "moth" and (ground.min() < 90 or np.ptp(ground) > 50):
         return photo
-    return cv2.transform(photo, np.diag(np.minimum(SHEET_WHITE / ground, 3)))
+    return np.asarray(cv2.transform(photo, np.diag(np.minimum(SHEET_WHITE / ground, 3))), np.uint8)
 
 
 def _rim(shape: tuple[int, ...], width: int) -> NDArray[np.bool_]:

@@ -5,13 +5,14 @@ import numpy as np
 from numpy.random import Generator
 
 from mothwatch.pipeline.simulation.canvas import SIDE, Canvas, X, Y, colour, noise, oval, polygon, stroke
+from mothwatch.pipeline.simulation.chance import one_of
 from mothwatch.pipeline.simulation.cutouts import Cutout
 
 
 def draw_fixture(rng: Generator) -> Cutout:
     painters = (_screw, _screw, _screw, _scale_bar, _scale_bar, _label, _stain, _bracket, _litter, _scuff)
     canvas = Canvas()
-    painter = painters[rng.integers(len(painters))]
+    painter = one_of(painters, rng)
     painter(canvas, rng)
     return canvas.cutout(rng, "fixture", painter.__name__.strip("_"), rng.uniform(0, 0.05))
 
@@ -30,7 +31,8 @@ def _screw(canvas: Canvas, rng: Generator) -> None:
     canvas.paint(oval(0, 0, 0.8, 0.8 * rng.uniform(0.88, 1)), metal * sheen[..., None])
     for radius in np.sort(rng.uniform(0.3, 0.75, rng.integers(0, 3)))[::-1]:
         canvas.paint(
-            oval(*rng.normal(0, 0.03, 2), radius, radius), metal * rng.uniform(0.5, 1.5) + rng.uniform(0, 25)
+            oval(rng.normal(0, 0.03), rng.normal(0, 0.03), radius, radius),
+            metal * rng.uniform(0.5, 1.5) + rng.uniform(0, 25),
         )
     recess = metal * 0.3 if rng.random() < 0.6 else metal + rng.uniform(30, 120)
     if rng.random() < 0.5:
@@ -41,7 +43,8 @@ def _screw(canvas: Canvas, rng: Generator) -> None:
         for ends in ([(-reach, 0), (reach, 0)], [(0, -reach), (0, reach)])[: rng.integers(1, 3)]:
             canvas.paint(stroke(ends, 16), recess)
     for _ in range(rng.integers(0, 6)):
-        gleam = oval(*rng.uniform(-0.42, 0.42, 2), *rng.uniform(0.03, 0.16, 2), rng.uniform(0, 3))
+        (x, y), (across, along) = rng.uniform(-0.42, 0.42, 2), rng.uniform(0.03, 0.16, 2)
+        gleam = oval(x, y, across, along, rng.uniform(0, 3))
         canvas.paint(gleam, (240, 240, 240), rng.uniform(0.3, 1))
 
 
@@ -88,7 +91,7 @@ def _litter(canvas: Canvas, rng: Generator) -> None:
     tint = colour(rng.uniform(0.05, 0.25), rng.uniform(0, 0.6), rng.uniform(0.1, 0.55))
     for _ in range(rng.integers(1, 4)):
         path = np.cumsum(rng.normal(rng.uniform(-0.15, 0.15, 2), 0.1, (8, 2)), axis=0)
-        canvas.paint(stroke((path - path.mean(0)).clip(-0.9, 0.9), rng.integers(2, 8)), tint)
+        canvas.paint(stroke((path - path.mean(0)).clip(-0.9, 0.9), int(rng.integers(2, 8))), tint)
 
 
 def _scuff(canvas: Canvas, rng: Generator) -> None:
@@ -96,4 +99,4 @@ def _scuff(canvas: Canvas, rng: Generator) -> None:
     spread = rng.uniform(0.1, 0.4)
     for _ in range(rng.integers(4, 30)):
         path = rng.normal(0, (spread, 0.35)) + np.cumsum(rng.normal(0, 0.04, (5, 2)), axis=0)
-        canvas.paint(stroke(path.clip(-0.9, 0.9), rng.integers(1, 4)), tint, rng.uniform(0.2, 0.8))
+        canvas.paint(stroke(path.clip(-0.9, 0.9), int(rng.integers(1, 4))), tint, rng.uniform(0.2, 0.8))

@@ -5,13 +5,14 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from mothwatch.pipeline.simulation.canvas import Canvas, colour, mirrored, oval, polygon, stroke
+from mothwatch.pipeline.simulation.chance import one_of
 from mothwatch.pipeline.simulation.cutouts import Cutout
 
 
 def draw_insect(rng: Generator) -> Cutout:
     painters = (_beetle, _beetle, _fly, _wasp, _lacewing, _lacewing, _caddisfly, _spider, _hopper)
     canvas = Canvas()
-    painter = painters[rng.integers(len(painters))]
+    painter = one_of(painters, rng)
     painter(canvas, rng)
     return canvas.cutout(rng, "other_insect", painter.__name__.strip("_"), rng.uniform(0.02, 0.08))
 
@@ -35,7 +36,7 @@ def _clear_wings(
 
 def _beetle(canvas: Canvas, rng: Generator) -> None:
     shell, width = _chitin(rng, 0.65), rng.uniform(0.15, 0.4)
-    canvas.limbs(rng, shell * 0.7, 3, width + rng.uniform(0.1, 0.45), rng.integers(2, 5), -0.05)
+    canvas.limbs(rng, shell * 0.7, 3, width + rng.uniform(0.1, 0.45), int(rng.integers(2, 5)), -0.05)
     canvas.antennae(rng, shell * 0.7, rng.uniform(0.1, 0.6), -0.55, rng.uniform(0.5, 1.4))
     canvas.paint(oval(0, -0.52, width * 0.45, 0.11), shell * 0.6)
     canvas.paint(oval(0, -0.32, width * rng.uniform(0.6, 0.9), 0.17), shell * rng.uniform(0.5, 1.2))

@@ -5,10 +5,12 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from mothwatch.pipeline.simulation.canvas import SIDE, Canvas, X, Y, colour, mirrored, oval, polygon, stroke
+from mothwatch.pipeline.simulation.chance import one_of
 from mothwatch.pipeline.simulation.cutouts import Cutout
 
+Outline = list[tuple[float, float]]
 # The right half of each resting posture: hind wing, fore wing, and where the thorax lies.
-POSTURES = (
+POSTURES: tuple[tuple[Outline, Outline, float], ...] = (
     ([], [(0, -0.7), (0.16, -0.6), (0.68, 0.5), (0.25, 0.72), (0, 0.5)], -0.5),
     (
         [(0, -0.1), (0.62, 0.1), (0.5, 0.45), (0.1, 0.42)],
@@ -81,5 +83,5 @@ def _wing_pattern(genes: Generator, rng: Generator, ground: NDArray, thorax_y: f
         x, y = genes.uniform(0.08, 0.55), thorax_y + genes.uniform(0, 0.9)
         marks.append(mirrored(oval(x, y, *genes.uniform(0.025, 0.09, 2) * rng.uniform(0.85, 1.15))))
     for mark in marks:
-        pattern += (mark * genes.uniform(0.5, 0.95))[..., None] * (inks[genes.integers(len(inks))] - pattern)
+        pattern += (mark * genes.uniform(0.5, 0.95))[..., None] * (one_of(inks, genes) - pattern)
     return pattern

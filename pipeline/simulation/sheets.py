@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from mothwatch.pipeline.captures.pictures import Pixels, resized
 from mothwatch.pipeline.simulation.canvas import colour, noise
+from mothwatch.pipeline.simulation.chance import one_of
 from mothwatch.pipeline.simulation.drawn_fixtures import lettering
 
 
@@ -37,7 +38,7 @@ def plain_sheet(rng: Generator, height: int, width: int) -> Pixels:
 def worn_sheet(rng: Generator, side: int, photos: Sequence[Pixels] = ()) -> Pixels:
     """A square of any station's sheet, perhaps at its edge. `photos` are real empty sheets to cut from."""
     if photos and rng.random() < 0.2:
-        photo = photos[rng.integers(len(photos))]
+        photo = one_of(photos, rng)
         span = int(min(photo.shape[:2]) * rng.uniform(0.3, 1))
         top, left = (rng.integers(length - span + 1) for length in photo.shape[:2])
         sheet = resized(photo[top : top + span, left : left + span], side, side)
@@ -51,7 +52,7 @@ def worn_sheet(rng: Generator, side: int, photos: Sequence[Pixels] = ()) -> Pixe
         (_rim, 0.12),
         (_banner, 0.08),
     ):
-        sheet = np.ascontiguousarray(np.rot90(sheet, rng.integers(4)))
+        sheet = np.ascontiguousarray(np.rot90(sheet, int(rng.integers(4))))
         if rng.random() < chance:
             blemish(sheet, rng)
     return sheet

@@ -32,7 +32,7 @@ def train_detector(
     network = DetectorNetwork(start.settings, start.weights)
     # Fine-tuning keeps the statistics of normalisation, which small batches would spoil.
     learner = _Learner(network).train(not start.weights)
-    learner.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    learner.to(memory_format=torch.channels_last)
     descend(
         learner,
         batches(partial(_sample, props, boxed), schedule),
@@ -52,7 +52,7 @@ def _sample(props: Props, boxed: Sequence[Scene], rng: Generator) -> list[NDArra
 
 
 def _targets(scene: Scene) -> tuple[NDArray, ...]:
-    """Per cell: nearness to a centre, its weight, the weight of the rest, kind and shape. Per thing: a cell."""
+    """Per cell: nearness to a centre, its weight, the others' weight, kind and shape. Per thing: a cell."""
     cells = SCENE_SIDE // STRIDE
     nearness, pull = np.zeros((2, cells, cells), np.float32)
     weight = np.ones((cells, cells), np.float32)

@@ -157,8 +157,8 @@ def _bins(stated: Sequence[float], right: Sequence[bool], edges: Sequence[float]
     places = np.digitize(stated, edges)
     return [
         CalibrationBin(
-            stated=np.mean(stated, where=places == place),
-            right=np.mean(right, where=places == place),
+            stated=float(np.mean(stated, where=places == place)),
+            right=float(np.mean(right, where=places == place)),
             photos=np.sum(places == place),
         )
         for place in np.unique(places)

@@ -16,9 +16,10 @@ from mothwatch.pipeline.vision.crops import LARGEST_CROP
 from mothwatch.pipeline.vision.manifest import digest_of
 from mothwatch.pipeline.vision.taxonomy import Taxon
 
-THUMBNAIL_SIDE = 16
-# In levels of 255. Saving a photo again, or at another size, changes its thumbnail by less.
-DUPLICATE_DISTANCE = 1.2
+THUMBNAIL_SIDE = 24
+# In levels of 255. Saving a photo again, or at another size, changes its thumbnail by less,
+# on average and at any one place.
+DUPLICATE_DISTANCE, DUPLICATE_PEAK = 1.2, 7
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,12 @@ def _look_alikes(photos: Sequence[Photo], thumbnails: NDArray) -> list[list[Phot
     if not photos:
         return []
     near = radius_neighbors_graph(thumbnails, DUPLICATE_DISTANCE * thumbnails.shape[1] ** 0.5)
+    rows, columns = near.nonzero()
+    near.data *= [
+        np.abs(thumbnails[row] - thumbnails[column]).max() <= DUPLICATE_PEAK
+        for row, column in zip(rows, columns, strict=True)
+    ]
+    near.eliminate_zeros()
     groups = defaultdict(list)
     for photo, group in zip(photos, connected_components(near)[1], strict=True):
         groups[group].append(photo)

@@ -7,6 +7,7 @@ from joblib import Parallel, delayed
 from numpy.random import Generator
 
 from mothwatch.pipeline.captures.pictures import Pixels
+from mothwatch.pipeline.simulation.chance import one_of
 from mothwatch.pipeline.simulation.cutouts import CUTOUT_SIDE, Cutout, cut_out
 from mothwatch.pipeline.simulation.drawn_fixtures import draw_fixture
 from mothwatch.pipeline.simulation.drawn_insects import draw_insect
@@ -42,8 +43,7 @@ def drawn(kind: Kind, count: int, seed: int = 0) -> list[Cutout]:
 
 def chimeras(moths: Sequence[Cutout], count: int) -> list[Cutout]:
     rng = np.random.default_rng(0)
-    pairs = rng.integers(len(moths), size=(count, 2)) if moths else []
-    return [chimera(moths[body], moths[wings], rng) for body, wings in pairs]
+    return [chimera(one_of(moths, rng), one_of(moths, rng), rng) for _ in range(count if moths else 0)]
 
 
 def scene_props(

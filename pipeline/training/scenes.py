@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from mothwatch.pipeline.captures.pictures import Pixels
 from mothwatch.pipeline.simulation.camera import photographed, recolouring
+from mothwatch.pipeline.simulation.chance import one_of
 from mothwatch.pipeline.simulation.composer import Finish, Placement, paste
 from mothwatch.pipeline.simulation.cutouts import Cutout
 from mothwatch.pipeline.simulation.sheets import clutter, worn_sheet
@@ -46,7 +47,7 @@ class Props:
     def pick(self, rng: Generator) -> Cutout:
         shares = np.array([share if pool else 0 for pool, share in self.pools])
         pool = self.pools[rng.choice(len(shares), p=shares / shares.sum())][0]
-        return pool[rng.integers(len(pool))]
+        return one_of(pool, rng)
 
 
 def composed_pair(props: Props, side: int, rng: Generator) -> tuple[Scene, Scene]:
@@ -85,7 +86,7 @@ def composed_pair(props: Props, side: int, rng: Generator) -> tuple[Scene, Scene
 
 def boxed_pair(frames: Sequence[Scene], side: int, rng: Generator) -> tuple[Scene, Scene]:
     """Two turned windows on one of a user's boxed frames, which is at the detector's scale."""
-    frame = frames[rng.integers(len(frames))]
+    frame = one_of(frames, rng)
     centre = rng.uniform(0.15, 0.85, 2) * frame.pixels.shape[1::-1]
     zoom, camera = np.exp(rng.normal(0, 0.2)), rng.integers(2**32)
 
@@ -129,11 +130,11 @@ def _posed(placement: Placement, others: Sequence[Placement], side: int, rng: Ge
     for _ in range(6):
         spot = rng.uniform(0, side, 2)
         if others and rng.random() < 0.3:
-            other, angle = others[rng.integers(len(others))], rng.uniform(0, 2 * np.pi)
+            other, angle = one_of(others, rng), rng.uniform(0, 2 * np.pi)
             distance = (other.length + placement.length) * rng.uniform(0.22, 0.5)
             spot = (other.x, other.y) + distance * np.array([np.cos(angle), np.sin(angle)])
         upright = placement.cutout.kind == "fixture" and rng.random() < 0.6
-        degrees = 90 * rng.integers(4) if upright else rng.uniform(0, 360)
+        degrees = 90 * int(rng.integers(4)) if upright else rng.uniform(0, 360)
         posed = replace(placement, x=spot[0], y=spot[1], degrees=degrees)
         box = np.array([posed.box])
         if shares_inside(boxes, box).max(initial=0) < 0.5 and shares_inside(box, boxes).max(initial=0) < 0.7:

@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from mothwatch.pipeline.captures.pictures import Pixels
 from mothwatch.pipeline.simulation.camera import photographed, recolouring
+from mothwatch.pipeline.simulation.chance import one_of
 from mothwatch.pipeline.simulation.composer import Placement, paste
 from mothwatch.pipeline.simulation.cutouts import CUTOUT_SIDE, SHEET_WHITE, Cutout
 from mothwatch.pipeline.simulation.sheets import clutter, plain_sheet, worn_sheet
@@ -56,7 +57,7 @@ def portrait_view(subject: Subject, rng: Generator) -> Pixels:
 def _turned(photo: Pixels, side: int, rng: Generator, degrees: float) -> Pixels:
     square = squared(photo[:, :: rng.choice((-1, 1))], side)
     matrix = cv2.getRotationMatrix2D((side / 2, side / 2), degrees, rng.uniform(0.85, 1.15))
-    matrix[:, 2] += rng.normal(0, 0.025 * side, 2)
+    matrix[:, 2] = matrix[:, 2] + rng.normal(0, 0.025 * side, 2)
     ground = np.median(square[[0, -1]], axis=(0, 1)).tolist()
     return np.asarray(cv2.warpAffine(square, matrix, (side, side), borderValue=ground), np.uint8)
 
@@ -78,7 +79,7 @@ def _pasted(cutout: Cutout, side: int, rng: Generator, neighbours: Sequence[Subj
     length = side / (MARGIN * looseness * max(x1 - x0, y1 - y0))
     x, y = side * rng.normal(0.5, 0.025, 2) - length * np.array([x0 + x1, y0 + y1]) / 2
     things = [replace(trial, x=x, y=y, length=length)]
-    if neighbours and rng.random() < 0.25 and (other := neighbours[rng.integers(len(neighbours))].cutout):
+    if neighbours and rng.random() < 0.25 and (other := one_of(neighbours, rng).cutout):
         angle, size = rng.uniform(0, 2 * np.pi), length * rng.uniform(0.4, 1.2)
         x, y = side / 2 + (length + size) * rng.uniform(0.35, 0.5) * np.array([np.cos(angle), np.sin(angle)])
         things.insert(rng.integers(2), Placement(other, x, y, size, rng.uniform(0, 360)))

@@ -63,4 +63,4 @@ def _is_doubtful(evidence: Evidence, model: Model) -> bool:
 
 def _averaged(descriptions: Sequence[Description]) -> Description:
     mean = np.mean([description.embedding for description in descriptions], axis=0, dtype=np.float32)
-    return replace(descriptions[0], embedding=mean.astype(np.float16))
+    return replace(descriptions[0], embedding=np.asarray(mean, np.float16))

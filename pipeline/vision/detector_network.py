@@ -1,5 +1,7 @@
 """The detector's network: a small backbone and a feature pyramid that mark each thing's centre."""
 
+from typing import Any
+
 import timm
 import torch
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
@@ -23,7 +25,7 @@ class DetectorNetwork(nn.Module):
         super().__init__()
         self.normalise = Normalise(IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)
         create = timm.create_model if weights else pretrained_backbone
-        self.backbone = create(settings.backbone, features_only=True, out_indices=(2, 3, 4))
+        self.backbone: Any = create(settings.backbone, features_only=True, out_indices=(2, 3, 4))
         self.laterals = nn.ModuleList(
             ConvNormAct(count, WIDTH) for count in self.backbone.feature_info.channels()
         )

@@ -71,4 +71,6 @@ def _portrayed(picture: Picture, model: Model, insist: bool) -> Detections | Non
         np.concatenate([inset, size - inset])[None].round(),
         np.array([[0.5, 0.25, 0.25]], np.float32),
     )
-    return Detections(box, np.ones(1, np.float32), undecided, size[:1], np.ones((1, 1), np.float16))
+    return Detections(
+        box.astype(np.float32), np.ones(1, np.float32), undecided, size[:1], np.ones((1, 1), np.float16)
+    )
