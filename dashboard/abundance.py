@@ -23,9 +23,13 @@ def abundance_card(selection: Selection, nights: pd.DataFrame, title: object = "
         f"Moths per complete night{pooled}. A dot at 0 is a true zero, and a gap was not sampled. "
         "Click a dot for the moths behind it."
     )
+    if (nights["state"] == "partial").any():
+        explanation += " A hollow triangle rests on partial nights alone."
     with markup.card("abundance", title, explanation):
         if nights.empty:
             return markup.note("No station ran in this period.", "empty")
+        if nights["count"].isna().all():
+            return markup.note("No night of this period gives a count. That is missing, not zero.", "empty")
         stations = nights.loc[nights["count"].notna(), "station"].nunique()
         sparse = not nights.duplicated("night").any()
         apart = stations <= len(palette.SERIES) and (bool(selection.stations) or sparse)
@@ -36,7 +40,7 @@ def abundance_card(selection: Selection, nights: pd.DataFrame, title: object = "
         few_days = {"dtick": 86_400_000, "tickformat": "%-d %b<br>%Y"} if (last - first).days < 6 else {}
         figure = charts.figure(
             [*_count_traces(table, selection, step), *_effort_traces(table, selection)],
-            height=360,
+            height=360 + 10 * (stations if apart else 0),
             barmode="stack",
             showlegend=True,
             xaxis={
@@ -110,7 +114,7 @@ def _count_traces(table: pd.DataFrame, selection: Selection, step: str) -> Itera
                 "line": {"color": colour, "width": 1.5},
             }
             points = _points(partial, series, name, "moths_per_partial_night", "partial")
-            yield shared | points | {"marker": marker, "name": charts.text(f"{name}, partial night")}
+            yield shared | points | {"marker": marker, "showlegend": complete.empty}
 
 
 def _line(rows: pd.DataFrame, step: str) -> charts.Trace:

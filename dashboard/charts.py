@@ -27,7 +27,15 @@ LAYOUT = {
     "paper_bgcolor": "#fff",
     "plot_bgcolor": "#fff",
     "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
-    "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "traceorder": "normal"},
+    "legend": {
+        "orientation": "h",
+        "font_size": 12,
+        "xref": "container",
+        "x": 0,
+        "y": 1.01,
+        "yanchor": "bottom",
+        "traceorder": "normal",
+    },
     "hoverlabel": {
         "bgcolor": "#fff",
         "bordercolor": palette.FAINT,

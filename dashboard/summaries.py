@@ -67,7 +67,7 @@ def unnamed_tile(selection: Selection, nights: pd.DataFrame) -> Tile:
         whose = "the cameras’ moths"
     moths, unnamed, to_species = nights[["moths", "unnamed", "to_species"]].sum()
     if not moths:
-        return Tile("Unnamed", wording.MISSING, "no moths to name")
+        return Tile("Unnamed", wording.MISSING, "no moths were counted")
     detail = f"of {whose}; {wording.share(to_species, moths)} named to species"
     address = selection.but(taxon=UNNAMED, exact=True).link() if unnamed else None
     return Tile("Unnamed", wording.share(unnamed, moths), detail, address)

@@ -160,13 +160,13 @@ def _with_limits(name: str, value: float, row: markup.Row) -> str:
 
 
 def _season_axis(seasons: pd.Series, labels: pd.Series) -> dict[str, Any]:
-    every = -(-len(seasons) // MOST_TICKS)
-    limits = [seasons.min() - 0.5, seasons.max() + 0.5]
+    every = -(-(seasons.max() - seasons.min() + 1) // MOST_TICKS)
+    ticks = (seasons % every == 0) | (len(seasons) <= 2)
     return {
-        "tickvals": seasons.tolist()[::every],
-        "ticktext": labels.tolist()[::every],
+        "tickvals": seasons[ticks].tolist(),
+        "ticktext": labels[ticks].tolist(),
         "showgrid": False,
-        "range": limits,
+        "range": [seasons.min() - 0.5, seasons.max() + 0.5],
     }
 
 

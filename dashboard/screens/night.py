@@ -86,7 +86,9 @@ def _choose(counts: Counts) -> tuple[str, date | None]:
 
 def _status_tile(row: markup.Row) -> Tile:
     detail = summaries.night_effort(row)
-    if row["trigger"] == "motion":
+    if row["status"] == "unusable":
+        detail = "too few good frames"
+    elif row["trigger"] == "motion":
         detail += ", on motion only"
     elif row["interval_seconds"] > 0:
         detail += f", one every {wording.duration(row['interval_seconds'] / 3600)}"

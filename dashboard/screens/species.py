@@ -185,6 +185,7 @@ def _places(stations: pd.DataFrame, selection: Selection, mixed: bool) -> None:
         trace = {
             "type": "bar",
             "orientation": "h",
+            "width": 0.6,
             "x": rows["per_night"].tolist(),
             "y": [charts.text(name) for name in rows["station"]],
             "text": [wording.number(rate) for rate in rows["per_night"]],

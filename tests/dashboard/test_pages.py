@@ -74,17 +74,17 @@ def test_missing_and_unusable_nights_are_not_drawn_as_zeros(visitor, network):
         visitor.card("abundance")
         .locator(".js-plotly-plot")
         .evaluate(
-            "chart => chart.data.filter(one => one.mode === 'markers').map(one => [one.name, one.x, one.y])"
+            "chart => chart.data.filter(t => t.mode === 'markers').map(t => [t.marker.symbol, t.x, t.y])"
         )
     )
-    dots = {name: dict(zip((day[:10] for day in days), moths, strict=True)) for name, days, moths in traces}
+    dots = {mark: dict(zip((day[:10] for day in days), moths, strict=True)) for mark, days, moths in traces}
     assert dots == {
-        MEADOW: {
+        "circle": {
             str(night(0)): moths_of(network, MEADOW, 0),
             str(night(1)): 0,
             str(night(4)): moths_of(network, MEADOW, 4),
         },
-        f"{MEADOW}, partial night": {str(night(5)): moths_of(network, MEADOW, 5)},
+        "triangle-up": {str(night(5)): moths_of(network, MEADOW, 5)},
     }
     rows = {row["from"]: row for row in visitor.download("abundance")}
     assert str(night(2)) not in rows
@@ -205,6 +205,7 @@ def test_names_stay_text(visitor, name):
         ("moths", {"from": "2030-01-01"}, "No station ran in this period"),
         ("species", {"from": "2030-01-01"}, "No station ran in this period"),
         ("station", {"from": "2030-01-01"}, "No station ran in this period"),
+        ("station", {"station": MEADOW, "method": "camera", "from": night(3), "to": night(3)}, "No night of"),
         ("", {"night": "1999-01-01"}, "missing, not zero"),
     ],
 )
