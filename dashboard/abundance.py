@@ -151,7 +151,7 @@ def _effort_traces(table: pd.DataFrame, selection: Selection) -> Iterator[charts
         amounts = [f"{label}: {wording.counted(nights, 'station night')}" for nights in rows[state]]
         yield {
             "type": "bar",
-            "name": f"{label} nights",
+            "name": label,
             "yaxis": "y2",
             "x": _middles(rows),
             "y": rows[state].tolist(),

@@ -30,7 +30,6 @@ LAYOUT = {
     "legend": {
         "orientation": "h",
         "font_size": 12,
-        "xref": "container",
         "x": 0,
         "y": 1.01,
         "yanchor": "bottom",

@@ -21,6 +21,11 @@ def stale_notice(trends: StoredTrends) -> None:
         )
 
 
+def why_none(trends: StoredTrends, reason: str = "too few seasons to say") -> str:
+    """Before the first fit, a lack of results says nothing about the counts."""
+    return "Not fitted yet." if trends.stale and trends.table.empty else reason
+
+
 def class_badge(row: markup.Row) -> Markup:
     if pd.isna(row["class"]):
         return Markup('<span class="detail">too few seasons</span>')

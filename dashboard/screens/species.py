@@ -75,7 +75,9 @@ def draw(results: Results) -> None:
         )
         for row in markup.records(openings)
     }
-    markup.side_by_side(partial(_index, trends, selection, seasons), partial(_flight, curves, seasons))
+    markup.side_by_side(
+        partial(_index, trends, selection, seasons), partial(_flight, trends, curves, seasons)
+    )
     markup.side_by_side(
         partial(_places, stations, selection, nights["method"].nunique() > 1),
         partial(_activity, results, selection, nights) if results.camera_stations else None,
@@ -91,7 +93,7 @@ def draw(results: Results) -> None:
 def _trend_tile(trends: StoredTrends, selection: Selection) -> Tile:
     rows = markup.records(trends.table[trends.table["taxon"] == selection.taxon])
     if not rows or pd.isna(rows[0]["yearly_factor"]):
-        return Tile("Change a year", wording.MISSING, "too few seasons to say")
+        return Tile("Change a year", wording.MISSING, trend_views.why_none(trends))
     limits = f"{trend_views.interval(rows[0])} (95%)"
     detail = limits + Markup("<br>") + trend_views.class_badge(rows[0])
     return Tile("Change a year", wording.change(rows[0]["yearly_factor"]), detail)
@@ -108,13 +110,14 @@ def _index(trends: StoredTrends, selection: Selection, seasons: dict[int, Select
             markup.note(note, "notice")
         indices = trends.indices[trends.indices["taxon"] == selection.taxon]
         if indices.empty:
-            return markup.note("No season has been sampled well enough for an index.", "empty")
+            reason = "No season has been sampled well enough for an index."
+            return markup.note(trend_views.why_none(trends, reason), "empty")
         trend_views.index_chart(
             indices, [seasons.get(season, selection).link() for season in indices["season"]]
         )
 
 
-def _flight(curves: pd.DataFrame, seasons: dict[int, Selection]) -> None:
+def _flight(trends: StoredTrends, curves: pd.DataFrame, seasons: dict[int, Selection]) -> None:
     explanation = (
         "When it flies, across the network. The latest season is bold, and older ones fade. "
         "Weeks that a season missed follow the usual curve; a season with few moths has none."
@@ -122,7 +125,8 @@ def _flight(curves: pd.DataFrame, seasons: dict[int, Selection]) -> None:
     with markup.card("flight", "Flight curves", explanation):
         own = curves[~curves["borrowed"].astype(bool)]
         if own.empty:
-            return markup.note("No season has enough moths, on enough nights, for a flight curve.", "empty")
+            reason = "No season has enough moths, on enough nights, for a flight curve."
+            return markup.note(trend_views.why_none(trends, reason), "empty")
         opening = own["date"].iloc[0].replace(year=2001)
         by_season = own[own["day"] % CURVE_STEP_DAYS == 0].groupby("season")
         last, traces = by_season.ngroups - 1, []
@@ -190,6 +194,7 @@ def _places(stations: pd.DataFrame, selection: Selection, mixed: bool) -> None:
             "y": [charts.text(name) for name in rows["station"]],
             "text": [wording.number(rate) for rate in rows["per_night"]],
             "textposition": "outside",
+            "constraintext": "none",
             "marker_color": palette.BLUE,
             "customdata": [selection.but(stations=(name,)).link() for name in rows["station"]],
             **maps.station_hovers(rows),
@@ -229,6 +234,7 @@ def _activity(results: Results, selection: Selection, nights: pd.DataFrame) -> N
             "width": 0.85,
             "text": [wording.number(value) for value in rate],
             "textposition": "outside",
+            "constraintext": "none",
             "marker_color": palette.BLUE,
             "customdata": [selection.but(method=CAMERA).link()] * len(hours),
             **charts.hovers(

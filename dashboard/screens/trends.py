@@ -44,12 +44,11 @@ def draw(results: Results) -> None:
         selection = Selection(stations=filters.stations(results.counts))
     trends, nights = results.trends(selection.stations), selection.nights(results.counts)
     trend_views.stale_notice(trends)
-    species = trends.table[trends.table["rank"].isin(SPECIES_RANKS)]
     markup.tiles(
-        _class_tile(species, "Declining", "decrease"),
-        _class_tile(species, "Increasing", "increase"),
-        _class_tile(species, "Stable", "stable"),
-        _class_tile(species, "Uncertain", "uncertain"),
+        _class_tile(trends, "Declining", "decrease"),
+        _class_tile(trends, "Increasing", "increase"),
+        _class_tile(trends, "Stable", "stable"),
+        _class_tile(trends, "Uncertain", "uncertain"),
         summaries.effort_tile(selection, nights),
         summaries.unnamed_tile(selection, nights),
     )
@@ -57,9 +56,10 @@ def draw(results: Results) -> None:
     _table(results.counts, trends, selection)
 
 
-def _class_tile(species: pd.DataFrame, label: str, ending: str) -> Tile:
+def _class_tile(trends: StoredTrends, label: str, ending: str) -> Tile:
+    species = trends.table[trends.table["rank"].isin(SPECIES_RANKS)]
     if not (judged := species["class"].count()):
-        return Tile(label, wording.MISSING, "too few seasons to say")
+        return Tile(label, wording.MISSING, trend_views.why_none(trends))
     number = species["class"].str.endswith(ending, na=False).sum()
     address = link_here(**{"class": ending}, rank=None, search=None, page=None)
     return Tile(label, f"{number:,}", f"of {judged:,} species with a class", address)

@@ -38,6 +38,8 @@ def test_every_page_fits_a_phone(browser, url):
             'nav a, .tile, .rows table, .js-plotly-plot, [class*="st-key-card-"]'
         ).evaluate_all("all => all.filter(one => one.getBoundingClientRect().right > innerWidth).map(String)")
         assert not overflowing
+        for plot in visitor.page.locator(".nsewdrag").all():
+            assert plot.bounding_box()["width"] > PHONE["width"] / 2
     visitor.check_nothing_went_wrong()
     visitor.page.close()
 
