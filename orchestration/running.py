@@ -8,6 +8,7 @@ from mothwatch.orchestration.runs import Report, Run
 from mothwatch.storage.home import Home, create_home
 from mothwatch.storage.models import load_model
 from mothwatch.storage.sources import open_source
+from mothwatch.storage.trend_updates import update_trends
 
 EVERYTHING = Selection()
 
@@ -35,4 +36,5 @@ def run_source(
     else:
         for _ in run.execute():
             pass
+    update_trends(home)
     return run.report
