@@ -1,20 +1,26 @@
 """The nightly assets. They are one step, because a night is saved whole or not at all."""
 
+import os
 import warnings
 from collections.abc import Iterator
-from datetime import date
+from datetime import UTC, date, datetime
 
 import dagster as dg
+import psutil
 
 from mothwatch.orchestration.events import CHECKED_ASSET, Event, EventWriter
+from mothwatch.orchestration.lanes import Lane, LaneRun
 from mothwatch.orchestration.partitions import register_stations, station_night, station_nights
 from mothwatch.orchestration.planning import Selection
 from mothwatch.orchestration.runs import Run
+from mothwatch.orchestration.settings import Settings
 from mothwatch.pipeline.captures.findings import PROBLEMS
 from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.storage.schema import table
 
 STEP = "station_nights"
+LANE_TAG = "mothwatch/lane"
+BACKFILL_TAG = "dagster/backfill"
 NIGHTS_PER_BACKFILL_RUN = 30
 DESCRIPTIONS = {
     "frames": f"One row per {table('frames').row}, with its time and why it was not used, if it was not.",
@@ -31,6 +37,8 @@ class Nights(dg.Config):
     stations: list[str] = []  # noqa: RUF012
     first: str = ""
     last: str = ""
+    lane: str = ""
+    """Set by the sensor and the schedule: only the files that wait in this lane are looked at."""
 
     def selection(self) -> Selection:
         first, last = (date.fromisoformat(day) if day else None for day in (self.first, self.last))
@@ -68,8 +76,17 @@ def _process(
     """Process the run's partitions or, where it has none, every night that is due."""
     partitioned = context.has_partition_key or context.has_partition_key_range
     asked = {station_night(key) for key in context.partition_keys} if partitioned else set()
+    lane = (
+        LaneRun(run, Lane(config.lane), datetime.now(UTC), Settings().poll_seconds) if config.lane else None
+    )
+    run.urgent = config.lane == Lane.recent
+    if config.lane == Lane.backlog or BACKFILL_TAG in context.run.tags:
+        _give_way()
     try:
-        run.plan(_covering(asked) if asked else config.selection())
+        if lane:
+            lane.plan(config.stations)
+        else:
+            run.plan(_covering(asked) if asked else config.selection())
     except MothwatchError as error:
         raise dg.Failure(str(error)) from None
     stations = [plan.station.name for plan in run.report.plans]
@@ -79,6 +96,8 @@ def _process(
         yield from events.for_nights(
             [(one.station, one.night) for one in batch if one.night and not one.error]
         )
+    if lane:
+        lane.tick_off()
     for notice in run.report.notices:
         context.log.warning(notice)
     if not run.report.succeeded:
@@ -87,6 +106,12 @@ def _process(
     # A backfill waits for each of its partitions, also those that had nothing new or no frames at all.
     yield from events.for_nights(sorted(asked - {(one.station, one.night) for one in run.report.outcomes}))
     yield from events.for_silence(stations)
+
+
+def _give_way() -> None:
+    """Leave the cores to a run of the last nights, whenever there is one."""
+    process = psutil.Process()
+    process.nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if os.name == "nt" else max(10, process.nice()))
 
 
 def _covering(nights: set[tuple[str, date]]) -> Selection:

@@ -19,6 +19,7 @@ LOOPBACK = "127.0.0.1"
 ADDRESS_VARIABLE = "MOTHWATCH_DASHBOARD_ADDRESS"
 """For a container, whose published port is reached through another interface than its own loopback."""
 SECONDS_TO_STOP = 5
+HEALTH_PATH = "/_stcore/health"
 
 
 class DashboardProcess(NamedTuple):
@@ -27,18 +28,23 @@ class DashboardProcess(NamedTuple):
     url: str
 
 
-def dashboard_process(home: "Home", port: int = DEFAULT_PORT, address: str | None = None) -> DashboardProcess:
-    """What to hand to `subprocess.Popen`. The process starts no others, and ends on SIGTERM."""
-    from mothwatch.storage.home import HOME_VARIABLE
-
+def listening_address(server: str, port: int, address: str | None = None) -> str:
     address = address or os.environ.get(ADDRESS_VARIABLE) or LOOPBACK
     try:
         socket.create_server((address, port)).close()
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
         raise MothwatchError(
-            f"the dashboard cannot listen on {address}:{port}: {cause}; choose another port"
+            f"{server} cannot listen on {address}:{port}: {cause}; choose another port"
         ) from error
+    return address
+
+
+def dashboard_process(home: "Home", port: int = DEFAULT_PORT, address: str | None = None) -> DashboardProcess:
+    """What to hand to `subprocess.Popen`. The process starts no others, and ends on SIGTERM."""
+    from mothwatch.storage.home import HOME_VARIABLE
+
+    address = listening_address("the dashboard", port, address)
     # -P keeps files in the working folder from being imported in place of libraries.
     arguments = [sys.executable, "-P", "-m", "mothwatch.dashboard", address, str(port)]
     return DashboardProcess(
@@ -52,7 +58,7 @@ def serve_dashboard(home: "Home", port: int = DEFAULT_PORT, address: str | None 
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
     child = subprocess.Popen(arguments, env=environment, stdin=subprocess.DEVNULL)
     try:
-        while child.poll() is None and not _answers(port):
+        while child.poll() is None and not answers(port):
             time.sleep(0.1)
         if child.poll() is None:
             results = "simulated results" if home.simulated else "results"
@@ -69,12 +75,12 @@ def serve_dashboard(home: "Home", port: int = DEFAULT_PORT, address: str | None 
         signal.signal(signal.SIGTERM, earlier)
 
 
-def _answers(port: int) -> bool:
+def answers(port: int, path: str = HEALTH_PATH) -> bool:
     from http.client import HTTPConnection
 
     try:
         with closing(HTTPConnection(LOOPBACK, port, timeout=1)) as connection:
-            connection.request("GET", "/_stcore/health")
+            connection.request("GET", path)
             return connection.getresponse().status == 200
     except OSError:
         return False

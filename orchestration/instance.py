@@ -64,7 +64,7 @@ def materialize(run: Run, selection: Selection) -> None:
                 [night_assets(first_night)],
                 instance=instance,
                 resources={"run": run},
-                tags={LOCK_TAG: name},
+                tags={LOCK_TAG: name, "dagster/max_retries": "0"},
                 run_config=dg.RunConfig(
                     ops={STEP: config}, loggers={"console": {"config": {"log_level": "CRITICAL"}}}
                 ),

@@ -3,10 +3,12 @@
 import errno
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
 
 from mothwatch.orchestration.computing import NightTask
 from mothwatch.orchestration.planning import NightJob, StationPlan
@@ -35,24 +37,56 @@ class Outcome:
     error: str | None = None
 
 
-def process_station(
-    home: Home, plan: StationPlan, compute: Callable[[NightJob, NightTask], Night]
-) -> Iterator[list[Outcome]]:
+Compute = Callable[[NightJob, NightTask], Night]
+
+
+def process_in_turn(home: Home, plans: Sequence[StationPlan], compute: Compute) -> Iterator[list[Outcome]]:
     """Yields batches of nights, each once it shows in the database. One night's failure spares the rest."""
-    station = plan.station
-    record = StationRecord(home, station.name)
-    record.save_settings(station)
+    for plan in plans:
+        _prepare(home, plan)
+        yield from _publish_as_stored(
+            home, plan, [partial(_store, home, plan, j, compute) for j in plan.jobs]
+        )
+
+
+def process_side_by_side(
+    home: Home, plans: Sequence[StationPlan], compute: Compute, pool: Executor
+) -> Iterator[list[Outcome]]:
+    """The same, for a `compute` that waits for other machines."""
+    stores = []
+    for plan in plans:
+        _prepare(home, plan)
+        stores.append([pool.submit(_store, home, plan, job, compute).result for job in plan.jobs])
+    for plan, own in zip(plans, stores, strict=True):
+        yield from _publish_as_stored(home, plan, own)
+
+
+def _prepare(home: Home, plan: StationPlan) -> None:
+    record = StationRecord(home, plan.station.name)
+    record.save_settings(plan.station)
     for night in plan.misplaced:
         with record.lock(night):
-            keep_copy(record, station, night)
+            keep_copy(record, plan.station, night)
+
+
+def _store(home: Home, plan: StationPlan, job: NightJob, compute: Compute) -> None:
+    record = StationRecord(home, plan.station.name)
+    with record.lock(job.night):
+        record.save(compute(job, load_task(record, plan.station, job)))
+
+
+def _publish_as_stored(
+    home: Home, plan: StationPlan, stores: Sequence[Callable[[], None]]
+) -> Iterator[list[Outcome]]:
+    """Each of `stores` returns once its job's night is in the record."""
+    station = plan.station
     batch: list[Outcome] = []
     published = time.monotonic()
     fatal: Exception | None = None
     last_error = None
-    for job in plan.jobs:
+    for job, store in zip(plan.jobs, stores, strict=True):
         try:
-            with record.lock(job.night):
-                record.save(compute(job, load_task(record, station, job)))
+            store()
             batch.append(Outcome(station.name, job.night))
         except (MothwatchError, OSError) as error:
             # Messages name their file, so one that comes twice concerns no night, but the model or the home.
@@ -67,7 +101,7 @@ def process_station(
             publish(home, [station.name])
             yield batch
             batch, published = [], time.monotonic()
-    drop_finished(record, station)
+    drop_finished(StationRecord(home, station.name), station)
     publish(home, [station.name])
     yield batch
     if fatal:

@@ -4,10 +4,8 @@ from pathlib import Path
 
 from mothwatch.orchestration.planning import Selection
 from mothwatch.orchestration.progress import Progress
-from mothwatch.orchestration.runs import Report, Run
+from mothwatch.orchestration.runs import Report, open_run
 from mothwatch.storage.home import Home, create_home
-from mothwatch.storage.models import load_model
-from mothwatch.storage.sources import open_source
 from mothwatch.storage.trend_updates import update_trends
 
 EVERYTHING = Selection()
@@ -21,9 +19,10 @@ def run_source(
     device: str = "auto",
     progress: Progress | None = None,
     dry_run: bool = False,
+    scheduler: str | None = None,
 ) -> Report:
     """Process every new or changed night. Check `Report.succeeded`: a night's failure raises nothing."""
-    run = Run(home, open_source(str(source)), load_model(model_folder, device), progress)
+    run = open_run(home, str(source), model_folder, device, scheduler, progress)
     run.plan(selection)
     if dry_run:
         return run.report

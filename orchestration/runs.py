@@ -1,28 +1,34 @@
 """One pass over a source: plan every station, then process what is due. The assets are a shell around it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
+from pathlib import Path
 
 from mothwatch.orchestration.alerts import send_new_problems
+from mothwatch.orchestration.cluster import Cluster
 from mothwatch.orchestration.computing import NightTask, compute_night
 from mothwatch.orchestration.planning import NightJob, Selection, StationPlan, plan_station
-from mothwatch.orchestration.processing import Outcome, process_station
+from mothwatch.orchestration.processing import Outcome, process_in_turn, process_side_by_side
 from mothwatch.orchestration.progress import Progress
 from mothwatch.pipeline.captures.nights import Night
 from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.pipeline.vision.locality import Locality
 from mothwatch.pipeline.vision.model import Model
 from mothwatch.storage.home import Home
+from mothwatch.storage.models import load_model
 from mothwatch.storage.network import Network, read_network
 from mothwatch.storage.rebuild import ensure_database
 from mothwatch.storage.record import StationRecord, known_stations
-from mothwatch.storage.sources import Source, SourceUnavailable
+from mothwatch.storage.sources import Source, SourceFile, SourceUnavailable, open_source
 from mothwatch.storage.station_sheets import matching_name
 
 STATIONS_LISTED_AT_ONCE = 4
+
+Listing = Callable[[str, str], Iterable[SourceFile]]
+"""From a station's name and folder to those of its files that are to be looked at."""
 
 
 @dataclass
@@ -51,13 +57,22 @@ class Report:
 
 
 class Run:
-    def __init__(self, home: Home, source: Source, model: Model, progress: Progress | None = None) -> None:
-        self.home, self.source, self.model = home, source, model
+    def __init__(
+        self,
+        home: Home,
+        source: Source,
+        model: Model,
+        progress: Progress | None = None,
+        cluster: Cluster | None = None,
+    ) -> None:
+        self.home, self.source, self.model, self.cluster = home, source, model, cluster
+        self.urgent = False
+        """Whether its nights go ahead of other runs' on the cluster."""
         self.progress = progress or Progress()
         self.report = Report()
         self._planned: Selection | None = None
 
-    def plan(self, selection: Selection) -> None:
+    def plan(self, selection: Selection, listing: Listing | None = None) -> None:
         """Fill `report.plans`. Nothing is written."""
         if selection == self._planned:
             return
@@ -65,14 +80,14 @@ class Run:
         self.report, self._planned = Report(notices=list(network.notices)), selection
         names = self._selected(network, selection)
         with ThreadPoolExecutor(min(STATIONS_LISTED_AT_ONCE, self.source.requests_in_flight)) as pool:
-            for plan in pool.map(partial(self._plan_station, network, selection), names):
+            for plan in pool.map(partial(self._plan_station, network, selection, listing), names):
                 if isinstance(plan, Outcome):
                     self.report.outcomes.append(plan)
                 elif plan:
                     self.report.plans.append(plan)
                     if notice := self._naming_notice(plan.station.locality(date.max)):
                         self.report.notices.append(f"{plan.station.name}: {notice}")
-        if not (self.report.plans or self.report.outcomes or selection.first or selection.last):
+        if not (self.report.plans or self.report.outcomes or selection.first or selection.last or listing):
             raise MothwatchError(f"{self.source.address} holds no frames (.jpg, .jpeg or .png)")
 
     def execute(self) -> Iterator[list[Outcome]]:
@@ -81,17 +96,16 @@ class Run:
         self.progress.start(sum(job.files_to_read for _, job in report.due))
         try:
             ensure_database(self.home)
-            for plan in report.plans:
-                for batch in process_station(self.home, plan, partial(self._compute, plan.station.name)):
-                    report.outcomes += batch
-                    yield batch
+            for batch in self._batches():
+                report.outcomes += batch
+                yield batch
         except (MothwatchError, OSError) as error:
             report.stopped_by = str(error)
         if notice := send_new_problems(self.home):
             report.notices.append(notice)
 
     def _plan_station(
-        self, network: Network, selection: Selection, name: str
+        self, network: Network, selection: Selection, listing: Listing | None, name: str
     ) -> StationPlan | Outcome | None:
         """None for a folder of notes or logs, which is no station."""
         self.progress.listing(name)
@@ -101,16 +115,34 @@ class Run:
             StationRecord(self.home, name),
         )
         try:
-            files = () if folder is None else self.source.frames(folder)
+            files: Iterable[SourceFile] = ()
+            if folder is not None:
+                files = listing(name, folder) if listing else self.source.frames(folder)
             plan = plan_station(record, station, files, self.source, self.model, selection)
         except SourceUnavailable:
             raise
-        except MothwatchError as error:
+        except (MothwatchError, OSError) as error:
             return Outcome(name, None, str(error))
         return plan if plan.jobs or record.nights() or station.is_described else None
 
-    def _compute(self, station: str, job: NightJob, task: NightTask) -> Night:
-        with self.progress.night(station, job.night, job.files_to_read) as advance:
+    def _batches(self) -> Iterator[list[Outcome]]:
+        if not (self.cluster and self.report.due):
+            yield from process_in_turn(self.home, self.report.plans, self._compute)
+            return
+        with self.cluster.connect() as workers:
+
+            def compute(job: NightJob, task: NightTask) -> Night:
+                with self.progress.night(task.station.name, job.night, job.files_to_read):
+                    return workers.compute(task, self.source.address, int(self.urgent))
+
+            pool = ThreadPoolExecutor(workers.nights_at_once, "nights")
+            try:
+                yield from process_side_by_side(self.home, self.report.plans, compute, pool)
+            finally:
+                pool.shutdown(wait=False, cancel_futures=True)
+
+    def _compute(self, job: NightJob, task: NightTask) -> Night:
+        with self.progress.night(task.station.name, job.night, job.files_to_read) as advance:
             return compute_night(task, self.source, self.model, advance)
 
     def _naming_notice(self, locality: Locality) -> str | None:
@@ -133,3 +165,17 @@ class Run:
                 raise MothwatchError(f"{self.source.address} has no station {asked}; it has: {some}")
             names.append(name)
         return list(dict.fromkeys(names))
+
+
+def open_run(
+    home: Home,
+    source: str,
+    model_folder: Path | None,
+    device: str,
+    scheduler: str | None,
+    progress: Progress | None = None,
+) -> Run:
+    """With a scheduler, `device` is the workers', and this machine needs none."""
+    cluster = Cluster(scheduler, model_folder, device) if scheduler else None
+    frames, model = open_source(source), load_model(model_folder, "cpu" if cluster else device)
+    return Run(home, frames, model, progress, cluster)

@@ -3,8 +3,10 @@
 from datetime import date, timedelta
 from pathlib import Path
 
+from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.storage.home import open_home
 from mothwatch.storage.record import earliest_night
 
@@ -17,6 +19,18 @@ class Settings(BaseSettings):
     device: str = "auto"
     first_night: date | None = None
     """Opens Dagster's calendar further back than the nights that the home already has."""
+    scheduler: str | None = None
+    poll_seconds: int = Field(default=30, ge=1)
+    schedule: str = "*/15 * * * *"
+    """When to ask whether a night has ended somewhere. Every time zone's noon falls on a quarter hour."""
+
+
+def read_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise MothwatchError(f"MOTHWATCH_{str(first['loc'][0]).upper()}: {first['msg']}") from None
 
 
 def first_night() -> date:

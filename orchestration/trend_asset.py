@@ -14,13 +14,7 @@ def home_from_environment() -> Home:
     return open_home()
 
 
-@dg.asset(
-    deps=["abundance"],
-    group_name="population",
-    # Most station-nights never have frames, so unlike `eager` this does not wait for missing partitions.
-    automation_condition=dg.AutomationCondition.any_deps_updated().since_last_handled()
-    & ~dg.AutomationCondition.in_progress(),
-)
+@dg.asset(deps=["abundance"], group_name="population")
 def trends(home: dg.ResourceParam[Home]) -> dg.MaterializeResult:
     """One row per taxon with its yearly change, 95% interval and class; with them the season indices, flight
     curves and indicator. Only the seasons whose counts have changed are fitted again."""

@@ -67,8 +67,8 @@ class Bucket:
         folders = [file.key[:-1].rpartition("/")[2] for file in found if file.key.endswith("/")]
         return [name for name in folders if name], [file for file in found if not file.key.endswith("/")]
 
-    def frames(self, folder: str = "") -> Iterator[SourceFile]:
-        for file in self._list(folder, recursive=True):
+    def frames(self, folder: str = "", after: str = "") -> Iterator[SourceFile]:
+        for file in self._list(folder, recursive=True, after=after):
             *folders, name = file.key[len(folder) :].split("/")
             if is_frame_name(name) and all(map(may_hold_frames, folders)):
                 yield file
@@ -97,7 +97,7 @@ class Bucket:
         finally:
             response.release_conn()
 
-    def _list(self, folder: str, recursive: bool) -> Iterator[SourceFile]:
+    def _list(self, folder: str, recursive: bool, after: str = "") -> Iterator[SourceFile]:
         """Folders come as keys that end in a slash."""
         prefix = f"{self.prefix}{folder}/" if folder else self.prefix
         query = {
@@ -106,6 +106,8 @@ class Bucket:
             "prefix": prefix,
             "delimiter": "" if recursive else "/",
         }
+        if after:
+            query["start-after"] = self.prefix + after
         with self._explained():
             while True:
                 # The client's own list_objects takes several times as long to parse a page.

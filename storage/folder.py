@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from mothwatch.pipeline.captures.names import base_name, is_frame_name, may_hold_frames
+from mothwatch.pipeline.captures.names import is_frame_name, may_hold_frames
 from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.storage.sources import SourceFile, SourceUnavailable
 
@@ -18,34 +18,39 @@ class Folder:
         self.name = self.root.name or "station"
 
     def entries(self, folder: str = "") -> tuple[list[str], list[SourceFile]]:
+        found = self._scan(folder)
+        files = (_described(entry, folder) for entry in found if entry.is_file())
+        folders = [_in_utf8(entry.name, entry.path) for entry in found if entry.is_dir()]
+        return folders, list(filter(None, files))
+
+    def frames(self, folder: str = "", after: str = "") -> Iterator[SourceFile]:
+        return self._walk(folder, after.removeprefix(f"{folder}/").split("/"), set())
+
+    def _walk(self, folder: str, after: list[str], visited: set[Path]) -> Iterator[SourceFile]:
+        # Links to other disks are followed, but only once, since they may form a loop.
+        if (real := (self.root / folder).resolve()) in visited:
+            return
+        visited.add(real)
+        start = after[0] if after else ""
+        for entry in self._scan(folder, start):
+            if entry.is_dir():
+                if may_hold_frames(name := _in_utf8(entry.name, entry.path)):
+                    yield from self._walk(_joined(folder, name), after[1:] if name == start else [], visited)
+            elif entry.name > start and is_frame_name(entry.name) and entry.is_file():
+                _in_utf8(entry.name, entry.path)
+                if file := _described(entry, folder):
+                    yield file
+
+    def _scan(self, folder: str, start: str = "") -> list[os.DirEntry[str]]:
         self._check_root()
-        folders, files = [], []
         try:
             with os.scandir(self.root / folder) as found:
-                for entry in found:
-                    if entry.is_dir():
-                        folders.append(_in_utf8(entry.name, entry.path))
-                    elif entry.is_file() and (file := _described(entry, folder)):
-                        files.append(file)
+                return sorted((entry for entry in found if entry.name >= start), key=lambda entry: entry.name)
         except FileNotFoundError:
             self._check_root()
+            return []
         except OSError as error:
             raise MothwatchError(f"cannot list {self.root / folder}: {error.strerror}") from error
-        return folders, files
-
-    def frames(self, folder: str = "") -> Iterator[SourceFile]:
-        waiting, visited = [folder], set()
-        while waiting:
-            current = waiting.pop()
-            # Links to other disks are followed, but only once, since they may form a loop.
-            if (real := (self.root / current).resolve()) in visited:
-                continue
-            visited.add(real)
-            folders, files = self.entries(current)
-            waiting += [_joined(current, name) for name in sorted(folders)[::-1] if may_hold_frames(name)]
-            for file in files:
-                if is_frame_name(name := base_name(file.key)) and _in_utf8(name, f"{self.root}/{file.key}"):
-                    yield file
 
     def read(self, key: str, limit: int | None = None) -> bytes | None:
         try:
@@ -72,6 +77,8 @@ def _described(entry: os.DirEntry[str], folder: str) -> SourceFile | None:
         status = entry.stat()
     except FileNotFoundError:
         return None
+    except OSError as error:
+        raise MothwatchError(f"cannot read {entry.path}: {error.strerror}") from error
     return SourceFile(_joined(folder, entry.name), status.st_size, str(status.st_mtime_ns))
 
 

@@ -33,8 +33,10 @@ class Source(Protocol):
     def entries(self, folder: str = "") -> tuple[list[str], list[SourceFile]]:
         """The names of the folders directly in `folder`, and its files."""
 
-    def frames(self, folder: str = "") -> Iterator[SourceFile]:
-        """The image files at any depth below `folder`, without other tools' by-products."""
+    def frames(self, folder: str = "", after: str = "") -> Iterator[SourceFile]:
+        """The image files at any depth below `folder`, without other tools' by-products.
+
+        They come in the order of their keys, from the first that follows `after`."""
 
     def read(self, key: str, limit: int | None = None) -> bytes | None:
         """The file or its first `limit` bytes; None if it is gone. Thread-safe."""

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from mothwatch.orchestration.scheduler_option import SchedulerOption
+
 app = typer.Typer()
 
 DAY = ["%Y-%m-%d"]
@@ -25,6 +27,7 @@ def run(
     last: Annotated[datetime | None, typer.Option("--to", formats=DAY, help="The last night.")] = None,
     model: Annotated[Path | None, typer.Option(envvar="MOTHWATCH_MODEL", help="A model folder.")] = None,
     device: Annotated[Device, typer.Option(envvar="MOTHWATCH_DEVICE")] = Device.auto,
+    scheduler: SchedulerOption = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say how much there is to do.")] = False,
 ) -> None:
     """Process every new or changed night. An interrupted run goes on where it stopped."""
@@ -41,7 +44,7 @@ def run(
     home = open_home()
     selection = Selection(tuple(station or ()), first and first.date(), last and last.date())
     with progress_bar() as progress:
-        report = run_source(source, home, model, selection, device.value, progress, dry_run)
+        report = run_source(source, home, model, selection, device.value, progress, dry_run, scheduler)
     if dry_run:
         print_plan(report)
     elif report.stopped_by and not report.outcomes:
