@@ -1,7 +1,6 @@
 """A Dask scheduler and single-core workers as processes on loopback, for tests and benchmarks."""
 
 import os
-import socket
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
@@ -10,12 +9,9 @@ from pathlib import Path
 
 from distributed import Client
 
+from benchmarks.browser import free_port
+
 LOOPBACK_ONLY = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
 
 
 class DaskCluster:

@@ -1,5 +1,6 @@
 """Computing nights on a Dask cluster. Only the coordinator touches the home."""
 
+import logging
 import pickle
 import time
 import uuid
@@ -42,6 +43,8 @@ class Cluster:
         """Leaving the block cancels the nights that are still under way."""
         from distributed import Client
 
+        # It logs pages of tracebacks about a lost scheduler, which `compute` reports in a line.
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         try:
             client = Client(self.scheduler, timeout=SECONDS_TO_CONNECT, set_as_default=False)
         except (OSError, ValueError) as error:

@@ -4,7 +4,8 @@ import time
 import pytest
 
 from benchmarks import rig
-from benchmarks.dask_cluster import dask_cluster, free_port
+from benchmarks.browser import free_port
+from benchmarks.dask_cluster import dask_cluster
 from mothwatch.orchestration import cluster as cluster_module
 from mothwatch.orchestration.planning import Selection
 from mothwatch.orchestration.runs import open_run

@@ -136,6 +136,8 @@ def test_the_services_commands_take_a_night_from_the_bucket_to_the_database(site
         with pytest.raises(HTTPError, match="403"):
             urllib.request.urlopen(f"http://{address}/frames", timeout=60)
         dagster = stack.start("dagster")
+        # Without a host a worker listens on every interface, as it should only inside its container.
+        stack.services["worker"]["command"].append("--host=127.0.0.1")
         stack.start("worker")
         stack.start("dashboard")
         s3 = Minio(address, SECRETS["S3_ACCESS_KEY"], SECRETS["S3_SECRET_KEY"], secure=False)
@@ -146,7 +148,8 @@ def test_the_services_commands_take_a_night_from_the_bucket_to_the_database(site
         shown = graphql(stack.ports["3000"], "{instance {info}}")["instance"]["info"]
         assert "postgres" in shown.lower()
         assert SECRETS["POSTGRES_PASSWORD"] not in shown
-        assert set().union(*(one.hosts_listened_on() for one in stack.running.values())) == {"127.0.0.1"}
+        for name, running in stack.running.items():
+            assert running.hosts_listened_on() <= {"127.0.0.1"}, name
         for process in dagster.family():
             with suppress(psutil.NoSuchProcess):
                 assert not any(secret in " ".join(process.cmdline()) for secret in SECRETS.values())

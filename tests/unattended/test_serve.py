@@ -8,7 +8,7 @@ import dagster as dg
 import pytest
 
 from benchmarks import rig
-from benchmarks.dask_cluster import free_port
+from benchmarks.browser import free_port
 from mothwatch.orchestration.partitions import register_stations
 from mothwatch.pipeline.captures.clock import night_of
 from mothwatch.pipeline.errors import MothwatchError
