@@ -26,6 +26,8 @@ BACKFILL = """mutation($keys: [String!]) {launchPartitionBackfill(backfillParams
     assetSelection: [{path: ["frames"]}, {path: ["detections"]}, {path: ["individuals"]},
                      {path: ["fixtures"]}, {path: ["abundance"]}]}) {
     ... on LaunchBackfillSuccess {backfillId} ... on PythonError {message}}}"""
+CALENDAR = """{assetNodeOrError(assetKey: {path: ["frames"]}) {
+    ... on AssetNode {partitionKeysByDimension {partitionKeys}}}}"""
 BACKFILL_STATUS = """query($id: String!) {partitionBackfillOrError(backfillId: $id) {
     ... on PartitionBackfill {status}}}"""
 
@@ -83,7 +85,7 @@ def test_a_bucket_is_followed_through_a_failure_late_uploads_a_backfill_and_down
         with dg.DagsterInstance.from_config(str(site.home.path / "dagster")) as instance:
             assert not instance.telemetry_enabled
             register_stations(instance, ["busy"])
-        launched = graphql(serve.port, BACKFILL, keys=[f"{under_way}|busy"])
+        launched = graphql(serve.port, BACKFILL, keys=[f"{under_way - timedelta(n)}|busy" for n in (1, 0)])
         backfill = launched["launchPartitionBackfill"]["backfillId"]
         serve.wait_for(lambda: serve.runs("FAILURE"))
         obstacle.unlink()
@@ -98,6 +100,7 @@ def test_a_bucket_is_followed_through_a_failure_late_uploads_a_backfill_and_down
         site.put("a/20240601220020.jpg", moths=ONE_MOTH)
         s3.upload(site.source, "frames")
         serve.wait_for_frames("a", "2024-06-01", 3)
+        serve.wait_for(lambda: "2024-06-01" in json.dumps(graphql(serve.port, CALENDAR)))
         assert serve.backfill_status(backfill) == "REQUESTED"
         assert serve.stop(signal.SIGINT) == (0, [])
 
