@@ -2,8 +2,8 @@
 
     python -m benchmarks.classifier_accuracy EU_MOTHS [MODEL_1 MODEL_2 MODEL_3]
 
-Fold 0 is scored with the shipped model, and the others with models from `benchmarks.train_fold`. The
-degrading shares no code with the training views.
+Fold 0 is scored with the shipped model. MODEL_n must have been trained without fold n. The degrading shares
+no code with the training views.
 """
 
 import io

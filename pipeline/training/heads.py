@@ -11,7 +11,7 @@ from mothwatch.pipeline.training.features import Features
 from mothwatch.pipeline.vision.head import Branch, Head, unit
 
 DIMENSIONS = 448
-SHRINKAGE = 0.1
+SHRINKAGE = 0.03
 MOST_VIEWS_FOR_AXES = 20_000
 
 

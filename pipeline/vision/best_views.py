@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from threading import Semaphore
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +16,8 @@ from mothwatch.pipeline.vision.tracking import SURE_SCORE
 
 VIEWS = 2
 NEARLY_BEST = 0.85
-# Each reader may hold a whole frame.
-READERS = 2
+# Readers mostly wait for the bucket. Each decoder holds a whole frame.
+READERS, DECODERS = 8, 2
 
 Spot = tuple[str, Box]
 
@@ -32,10 +33,13 @@ def best_views(
     clarity = [_clarity(frame) for frame in frames]
     sides = {frame.key: max(frame.width, frame.height) for frame in frames}
     vanished: set[str] = set()
+    decoding = Semaphore(DECODERS)
 
     def cut(key: str, boxes: list[Box]) -> None:
+        data = read(key) or b""
         try:
-            crops = crops_from(read(key) or b"", boxes, sides[key])
+            with decoding:
+                crops = crops_from(data, boxes, sides[key])
         except UnreadablePicture:
             vanished.add(key)
             return

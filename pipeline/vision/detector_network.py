@@ -25,10 +25,9 @@ class DetectorNetwork(nn.Module):
         super().__init__()
         self.normalise = Normalise(IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)
         create = timm.create_model if weights else pretrained_backbone
-        self.backbone: Any = create(settings.backbone, features_only=True, out_indices=(2, 3, 4))
-        self.laterals = nn.ModuleList(
-            ConvNormAct(count, WIDTH) for count in self.backbone.feature_info.channels()
-        )
+        backbone: Any = create(settings.backbone, features_only=True, out_indices=(2, 3, 4))
+        self.backbone = backbone
+        self.laterals = nn.ModuleList(ConvNormAct(count, WIDTH) for count in backbone.feature_info.channels())
         # Dilation lets a cell see a whole moth a third of the frame wide.
         self.context = nn.Sequential(*(ConvNormAct(WIDTH, WIDTH, 3, dilation=step) for step in (1, 3)))
         self.middle = ConvNormAct(WIDTH, WIDTH, 3)

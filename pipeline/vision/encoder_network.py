@@ -28,7 +28,7 @@ class EncoderNetwork(nn.Module):
 
     def __init__(self, settings: EncoderSettings, weights: Weights, folder: Path | None = None) -> None:
         super().__init__()
-        self.part_count, self.part_blocks = settings.parts, settings.part_blocks
+        self.part_count = settings.parts
         self.normalise = Normalise(settings.mean, settings.std)
         self.backbone = pretrained_backbone(settings.backbone, folder, num_classes=0).requires_grad_(False)
         if isinstance(self.backbone, VisionTransformer):
@@ -57,14 +57,13 @@ class EncoderNetwork(nn.Module):
         if isinstance(backbone, VisionTransformer) and backbone.has_class_token:
             blocks: Any = backbone.forward_intermediates(
                 pictures,
-                max(LAST_BLOCKS, -min(self.part_blocks)),
+                LAST_BLOCKS,
                 return_prefix_tokens=True,
                 norm=True,
                 output_fmt="NLC",
                 intermediates_only=True,
             )
-            whole = torch.cat([prefix[:, 0] for _, prefix in blocks[-LAST_BLOCKS:]], dim=1)
-            return whole, torch.cat([blocks[index][0] for index in self.part_blocks], dim=-1)
+            return torch.cat([prefix[:, 0] for _, prefix in blocks], dim=1), blocks[-1][0]
         features = backbone.forward_features(pictures)
         whole = backbone.forward_head(features, pre_logits=True)
         if features.ndim == 3:

@@ -86,7 +86,7 @@ def judge(
     if len(embeddings) and (second_opinion := model.head.kind_probabilities(embeddings)) is not None:
         kinds = (kinds + DETECTOR_DOUBT) * (second_opinion + CLASSIFIER_DOUBT)
         kinds /= kinds.sum()
-    kind = KINDS[kinds.argmax()]
+    kind = "moth" if kinds[0] > 0.5 else KINDS[1 + kinds[1:].argmax()]
     name = Name(UNNAMED, "order", float(kinds[0])) if kind == "moth" else None
     if name and len(embeddings):
         x0, _, x1, _ = crop_bounds(insect.views[0].box)

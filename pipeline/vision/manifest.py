@@ -23,8 +23,6 @@ class EncoderSettings(BaseModel, frozen=True):
     backbone: str = "vit_base_patch14_reg4_dinov2.lvd142m"
     side: int = 224
     parts: int = 4
-    part_blocks: tuple[int, ...] = (-1,)
-    """In a vision transformer, the blocks whose patches make the parts."""
     mean: tuple[float, ...] = (0.485, 0.456, 0.406)
     std: tuple[float, ...] = (0.229, 0.224, 0.225)
     checksum: float | None = None

@@ -57,10 +57,15 @@ def name_at(taxon: Taxon, level: Level) -> str | None:
 
 
 def signs(evidence: Evidence, kin: NDArray, sharpness: float) -> NDArray:
-    """What tells a right name from a wrong one: the best likeness, its lead over other groups, and size."""
+    """What tells a right name from a wrong one: the best likeness, its lead, and the crop's size.
+
+    The number of classes in the group counts too: a genus of one class is hardly safer than that class.
+    """
     share = softmax(sharpness * evidence.likeness.astype(float))[kin].sum()
     lead = logit(np.clip(share, 1e-9, 1 - 1e-9))
-    return np.array([evidence.likeness.max(), lead, np.log(np.clip(evidence.crop_side, 24, 320))])
+    return np.array(
+        [evidence.likeness.max(), lead, np.log(np.clip(evidence.crop_side, 24, 320)), np.log(kin.sum())]
+    )
 
 
 def names_on_checklist(taxa: Sequence[Taxon], checklist: frozenset[str]) -> frozenset[str]:

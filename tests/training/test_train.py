@@ -10,6 +10,7 @@ from mothwatch.orchestration import training
 from mothwatch.pipeline.captures.pictures import decode, encode_jpeg
 from mothwatch.pipeline.simulation.drawn_moths import drawn_specimens
 from mothwatch.pipeline.simulation.night import NightPlan, SimulatedNight
+from mothwatch.pipeline.training import classification
 from mothwatch.pipeline.vision.boxes import ious
 from mothwatch.storage.models import load_model
 from tests.commands import invoke
@@ -74,7 +75,9 @@ def test_an_unknown_backbone_is_refused(photos, tmp_path):
         invoke("train", photos, "--backbone", "mothnet", "--out", tmp_path / "out")
 
 
-def test_adapting_changes_the_backbone_and_names_unseen_photos(photos, unseen_photos, tmp_path):
+def test_adapting_changes_the_backbone_and_names_unseen_photos(photos, unseen_photos, tmp_path, monkeypatch):
+    monkeypatch.setattr(classification, "MOST_VIEWS", 3)
+    monkeypatch.setattr(classification, "DRAWINGS", 4)
     options = ("--recipe", "adapted-parts", "--backbone", "vit_small_patch14_dinov2.lvd142m", "--epochs", 2)
     invoke("train", photos, *options, "--out", tmp_path / "out")
     assert np.abs(load_model(tmp_path / "out").encoder.blueprint.weights["blocks.0.attn.qkv.up"]).max() > 0
