@@ -1,6 +1,6 @@
 """Looks at each insect's crops: once where that settles it, and again, turned, where it does not."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TypeVar
@@ -22,7 +22,7 @@ Result = TypeVar("Result")
 
 
 def in_batches(
-    work: Callable[[Sequence[Item]], Iterable[Result]], items: Sequence[Item], size: int
+    work: Callable[[Sequence[Item]], list[Result]], items: Sequence[Item], size: int
 ) -> list[Result]:
     """Work through the items on every core, in batches of at most `size`."""
     size = max(1, min(size, len(items) // cpu_count()))

@@ -8,6 +8,7 @@ from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit, logit
 
 from mothwatch.pipeline.captures.pictures import decode
 from mothwatch.pipeline.vision.best_views import best_views
@@ -23,8 +24,9 @@ from mothwatch.pipeline.vision.tracking import link
 
 # Below this probability the classifier is spared the crop.
 PLAINLY_NO_MOTH = 0.02
-# Neither may rule a kind out alone. The classifier sees the crop at full size, so it is doubted less.
-DETECTOR_DOUBT, CLASSIFIER_DOUBT = 0.05, 0.01
+# The classifier sees the crop at full size, so its word on the kind weighs more than the detector's.
+DETECTOR_WEIGHT = 0.5
+NEVER_CERTAIN = (0.005, 0.995)
 SAME_INSECT = 0.4
 
 
@@ -83,11 +85,12 @@ def judge(
 ) -> Individual:
     """Detector and classifier settle its kind together; a moth is then named."""
     kinds, embeddings = _detected_kinds(frames, insect.track), insect.embeddings(model)
+    odds = logit(kinds[0].clip(*NEVER_CERTAIN))
     if len(embeddings) and (second_opinion := model.head.kind_probabilities(embeddings)) is not None:
-        kinds = (kinds + DETECTOR_DOUBT) * (second_opinion + CLASSIFIER_DOUBT)
-        kinds /= kinds.sum()
-    kind = "moth" if kinds[0] > 0.5 else KINDS[1 + kinds[1:].argmax()]
-    name = Name(UNNAMED, "order", float(kinds[0])) if kind == "moth" else None
+        odds = DETECTOR_WEIGHT * odds + logit(second_opinion[0].clip(*NEVER_CERTAIN))
+        kinds = kinds + second_opinion
+    kind = "moth" if odds > 0 else KINDS[1 + kinds[1:].argmax()]
+    name = Name(UNNAMED, "order", float(expit(odds))) if kind == "moth" else None
     if name and len(embeddings):
         x0, _, x1, _ = crop_bounds(insect.views[0].box)
         evidence = evidence_from(embeddings, x1 - x0, model)
@@ -128,12 +131,14 @@ def _is_described(views: Sequence[View], model: Model) -> bool:
     return views[0].embedding is not None and all(view.encoder == model.encoder.fingerprint for view in views)
 
 
-def _described(model: Model, insects: Sequence[Sequence[View]]) -> Iterable[list[View]]:
+def _described(model: Model, insects: Sequence[Sequence[View]]) -> list[list[View]]:
     crops = [[decode(view.jpeg).pixels for view in views] for views in insects]
+    described = []
     for views, descriptions in zip(insects, describe_insects(crops, model), strict=True):
         marked = [
             replace(view, encoder=model.encoder.fingerprint, embedding=None, parts=()) for view in views
         ]
         for index, description in enumerate(descriptions):
             marked[index] = replace(marked[index], embedding=description.embedding, parts=description.parts)
-        yield marked
+        described.append(marked)
+    return described

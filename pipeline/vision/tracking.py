@@ -20,6 +20,9 @@ PATIENCE_FRAMES = 3
 MISS_PENALTY = 2.0
 FAINT_PENALTY = 3.0
 LOOK_MEMORY = 0.75
+# What stays no longer than this only flew past, and would count again on every round of the lamp.
+PASSING_SECONDS = 3.0
+FLICKER_SECONDS = 30.0
 # Most false boxes lie on or between other insects.
 CROWDING_DOUBT = 0.3
 
@@ -131,9 +134,10 @@ def _is_real(trail: _Trail, times: NDArray) -> bool:
         < SURE_SCORE
     ):
         return False
-    # A box that flickers up where insects overlap, between frames close in time, is those insects again.
-    before, after = max(trail.frames[0] - 1, 0), min(trail.frames[-1] + 1, len(times) - 1)
-    fleeting = (
-        len(trail.frames) < PATIENCE_FRAMES < len(times) and times[after] - times[before] < ASSUMED_INTERVAL
-    )
-    return not (fleeting and min(trail.crowding) > 0.6)
+    if len(trail.frames) >= PATIENCE_FRAMES or len(times) <= PATIENCE_FRAMES:
+        return True
+    first, last = trail.frames[0], trail.frames[-1]
+    nearby = np.diff(times[max(first - 1, 0) : last + 2])
+    stay = len(trail.frames) * nearby.max()
+    # A box that flickers up where insects overlap is those insects again.
+    return bool(stay > (FLICKER_SECONDS if min(trail.crowding) > 0.6 else PASSING_SECONDS))

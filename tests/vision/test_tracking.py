@@ -87,6 +87,11 @@ def test_a_stain_that_scores_well_now_and_then_is_nothing():
     )
 
 
+@pytest.mark.parametrize(("interval", "tracks"), [(1, []), (2, []), (10, [1]), (600, [1])])
+def test_one_frame_of_a_fast_series_is_a_moth_flying_past(interval, tracks):
+    assert lengths([[]] * 5 + [[Seen(300, 300)]] + [[]] * 5, interval) == tracks
+
+
 def test_faint_boxes_carry_a_moth_on():
     assert lengths([[Seen(300, 300, score=0.25 if 20 < frame < 45 else 0.8)] for frame in range(70)], 10) == [
         70
@@ -118,7 +123,7 @@ def test_no_box_is_in_two_tracks_and_no_track_is_twice_in_a_frame(scenes, interv
     assert all(len(track.frames) and (np.diff(track.frames) > 0).all() for track in tracks)
 
 
-visit = st.tuples(st.integers(0, 20), st.integers(1, 20))
+visit = st.tuples(st.integers(0, 20), st.integers(3, 20))
 
 
 @given(st.lists(visit, max_size=20), st.sampled_from(INTERVALS))
