@@ -35,6 +35,7 @@ SPECIES = (
 )
 STATIONS = (("Demo Heath", 52.1, 5.8), ("Demo Marsh", 52.8, 6.0), ("Demo Wood", 51.6, 5.1))
 NIGHTS = 3
+PEAK_SPREAD = 30
 PHOTOS_EACH, VIEWS_EACH = 6, 4
 LAMP_ON = time(21)
 WIDTH, HEIGHT = 1280, 720
@@ -50,7 +51,11 @@ def build_demo(home: Home, device: str) -> Report:
     with progress_bar() as progress:
         report = run_source(source, home, model, device=device, progress=progress)
     factors = {invented_name(species): factor for species, (_, factor) in enumerate(SPECIES)}
-    seasons = SeasonsPlan(last_season=today.year - 1, year_spread=0.15, moths=(60, 300))
+    # The cameras have just seen every species, so all of them fly at about this time of year.
+    day = (today.timetuple().tm_yday - PEAK_SPREAD) % 365
+    seasons = SeasonsPlan(
+        today.year - 1, year_spread=0.15, moths=(60, 300), peak_days=(day, day + 2 * PEAK_SPREAD)
+    )
     add_simulated_history(home, [name for name, _, _ in STATIONS], factors, seasons)
     return report
 

@@ -1,22 +1,15 @@
 import time
 from datetime import datetime
-from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from mothwatch.orchestration.model_options import DeviceOption, ModelOption
 from mothwatch.orchestration.scheduler_option import SchedulerOption
 
 app = typer.Typer()
 
 DAY = ["%Y-%m-%d"]
-
-
-class Device(StrEnum):
-    auto = "auto"
-    cpu = "cpu"
-    cuda = "cuda"
 
 
 @app.command()
@@ -25,8 +18,8 @@ def run(
     station: Annotated[list[str] | None, typer.Option(help="Only this station. May be repeated.")] = None,
     first: Annotated[datetime | None, typer.Option("--from", formats=DAY, help="The first night.")] = None,
     last: Annotated[datetime | None, typer.Option("--to", formats=DAY, help="The last night.")] = None,
-    model: Annotated[Path | None, typer.Option(envvar="MOTHWATCH_MODEL", help="A model folder.")] = None,
-    device: Annotated[Device, typer.Option(envvar="MOTHWATCH_DEVICE")] = Device.auto,
+    model: ModelOption = None,
+    device: DeviceOption = "auto",
     scheduler: SchedulerOption = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say how much there is to do.")] = False,
 ) -> None:
@@ -44,7 +37,7 @@ def run(
     home = open_home()
     selection = Selection(tuple(station or ()), first and first.date(), last and last.date())
     with progress_bar() as progress:
-        report = run_source(source, home, model, selection, device.value, progress, dry_run, scheduler)
+        report = run_source(source, home, model, selection, device, progress, dry_run, scheduler)
     if dry_run:
         print_plan(report)
     elif report.stopped_by and not report.outcomes:

@@ -14,8 +14,7 @@ from mothwatch.pipeline.vision.encoder import Description
 from mothwatch.pipeline.vision.model import Model
 from mothwatch.pipeline.vision.naming import Evidence, name_moth
 
-SURE = 0.95
-FURTHER_TURNS = (1, 2)
+SURE = 0.9
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -33,23 +32,17 @@ def in_batches(
 
 def describe_insects(insects: Sequence[Sequence[Pixels]], model: Model) -> list[list[Description]]:
     """For each insect's crops, best first, the descriptions of as many of them as were needed."""
-    first = model.encoder.describe([crops[0] for crops in insects])
-    looks = [[[description]] for description in first]
+    looks = [[first] for first in model.encoder.describe([crops[0] for crops in insects])]
     doubtful = [
-        index
-        for index, crops in enumerate(insects)
-        if _is_doubtful(evidence_from(first[index].embedding[None], max(crops[0].shape), model), model)
+        (crops, own)
+        for crops, own in zip(insects, looks, strict=True)
+        if _is_doubtful(evidence_from(own[0].embedding[None], max(crops[0].shape), model), model)
     ]
-    for turns in FURTHER_TURNS if doubtful else ():
-        views = [turns % len(insects[index]) for index in doubtful]
-        crops = [insects[index][view] for index, view in zip(doubtful, views, strict=True)]
-        for index, view, description in zip(
-            doubtful, views, model.encoder.describe(crops, turns), strict=True
-        ):
-            if view == len(looks[index]):
-                looks[index].append([])
-            looks[index][view].append(description)
-    return [[_averaged(view) for view in insect] for insect in looks]
+    second_crops = [crops[min(1, len(crops) - 1)] for crops, _ in doubtful]
+    seconds = model.encoder.describe(second_crops, quarter_turns=1) if doubtful else []
+    for (crops, own), second in zip(doubtful, seconds, strict=True):
+        own[:] = [own[0], second] if len(crops) > 1 else [_averaged([own[0], second])]
+    return looks
 
 
 def evidence_from(embeddings: NDArray, crop_side: float, model: Model) -> Evidence:

@@ -46,7 +46,9 @@ def name_moth(
         if name is None or (allowed is not None and name not in allowed):
             continue
         kin = np.array([name_at(taxon, level) == name for taxon in taxa])
-        confidence = float(expit(signs(evidence, kin, calibration.sharpness) @ rule.weights + rule.bias))
+        estimate = expit(signs(evidence, kin, calibration.sharpness) @ rule.weights + rule.bias)
+        # However familiar the moth looks, a name is no surer than its share among the known classes.
+        confidence = float(min(estimate, probabilities[kin].sum()))
         if confidence >= rule.threshold:
             return Name(name, best.rank if level == "species" else level, confidence, candidates)
     return Name(UNNAMED, "order", moth_confidence, candidates)

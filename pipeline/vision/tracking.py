@@ -24,7 +24,7 @@ LOOK_MEMORY = 0.75
 PASSING_SECONDS = 3.0
 FLICKER_SECONDS = 30.0
 # Most false boxes lie on or between other insects.
-CROWDING_DOUBT = 0.3
+CROWDING_DOUBT = 0.36
 
 
 @dataclass

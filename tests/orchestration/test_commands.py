@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks import long_night, rig
 from benchmarks.full_disk import run_out_of_space
-from benchmarks.kills import backfill_with_kills
+from benchmarks.kills import backfill_with_kills, saved_nights
 from mothwatch.storage.database import reading
 
 
@@ -57,8 +57,17 @@ def test_two_runs_in_other_zones_beside_a_reader(site, backfill):
 def test_kills(backfill, tmp_path):
     source, clean = backfill
     backfill_with_kills(source, tmp_path, clean, kills=3)
-    with dg.DagsterInstance.from_config(str(tmp_path / "killed-1" / "dagster")) as instance:
-        assert dg.DagsterRunStatus.FAILURE in {run.status for run in instance.get_runs()}
+
+
+def test_a_killed_run_shows_as_failed_in_dagster(backfill, tmp_path):
+    source, _ = backfill
+    with rig.start(tmp_path, "run", source) as process:
+        while process.poll() is None and not saved_nights(tmp_path):
+            time.sleep(0.001)
+        process.kill()
+    rig.succeed(tmp_path, "run", source)
+    with dg.DagsterInstance.from_config(str(tmp_path / "dagster")) as instance:
+        assert [run.status.value for run in instance.get_runs()] == ["SUCCESS", "FAILURE"]
 
 
 def test_a_full_disk(backfill, tmp_path):

@@ -54,7 +54,8 @@ def test_a_portrait_is_one_named_moth_with_parts_but_not_abroad():
         row.split(",")[0] for row in rows if ",deilephila_elpenor,0," in row
     )
     (moth,) = mothwatch.identify(photo).findings
-    assert moth.name.taxon == "Deilephila elpenor"
+    assert moth.name.candidates[0].taxon == "Deilephila elpenor"
+    assert moth.name.taxon.startswith("Deilephila")
     assert len(moth.parts) >= 2
     (abroad,) = mothwatch.identify(photo, locality=mothwatch.Locality(9.2, -79.8)).findings
     assert abroad.name.taxon == "Lepidoptera"

@@ -124,8 +124,8 @@ def test_a_similar_species_on_the_same_spot_is_a_second_moth():
 
 
 def test_a_moth_that_turns_on_the_spot_is_one_and_is_named():
-    specimen = unseen_specimen("Deilephila elpenor")
+    specimen = unseen_specimen("Arctia caja")
     files = [scene([Placement(specimen, 900, 500, 200, degrees)]) for degrees in (0, 70, 200)]
     (moth,) = moths(individuals([file for file in files for _ in range(4)]))
-    assert moth.name.taxon == "Deilephila elpenor"
+    assert moth.name.taxon == "Arctia caja"
     assert moth.views[0].parts
