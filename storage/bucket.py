@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import certifi
 import urllib3
+from joblib import cpu_count
 from minio import Minio, S3Error
 from minio.error import MinioException
 
@@ -40,7 +41,7 @@ class Bucket:
         self.prefix = f"{prefix.strip('/')}/".lstrip("/")
         self.address = f"s3://{self.bucket}/{self.prefix}".rstrip("/")
         self.name = self.address.rpartition("/")[2]
-        self.requests_in_flight = 6 * (os.cpu_count() or 1)
+        self.requests_in_flight = 6 * cpu_count()
         self._failure: tuple[float, str] | None = None
         try:
             server = urlsplit(endpoint if "://" in endpoint else f"https://{endpoint}")

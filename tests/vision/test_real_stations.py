@@ -68,4 +68,4 @@ def test_moths_are_found_and_not_misnamed():
 def test_held_out_photos_are_named_and_training_photos_are_left_out():
     scores = json.loads(invoke("evaluate", reference_data("eu-moths"), "--json").stdout)
     assert scores["photos"] == 552
-    assert scores["top1"] >= 0.932
+    assert scores["top1"] >= 0.955
