@@ -1,6 +1,7 @@
 """Boxes and names for one picture: a station's frame, or a photo of a single moth."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -40,37 +41,51 @@ def identify_picture(
 ) -> Identification:
     """`portrait` says whether one animal fills the picture; None lets the detector judge."""
     picture = decode(data, model.detector.side)
-    detections = None if portrait is False else _portrayed(picture, model, insist=bool(portrait))
-    frame = DetectedFrame(
-        "", None, picture.width, picture.height, detections or model.detector.detect(picture)
-    )
-    tracks = [Track(np.zeros(1, np.int32), np.zeros(1, np.int32))] if detections else link([frame])
+    examine = partial(_findings, data, picture, model, locality)
+    if portrait is not False and (sitter := _sitter(picture, model)):
+        findings = examine(sitter, alone=True)
+    elif portrait:
+        findings = examine(_whole(picture), alone=True)
+    else:
+        findings = examine(model.detector.detect(picture), alone=False)
+        if portrait is None:
+            # On bark or leaves the detector misses a moth that the classifier knows at once.
+            (whole,) = examine(_whole(picture), alone=True)
+            if whole.name and (not findings or whole.name.rank not in ("family", "order")):
+                findings = (whole,)
+    return Identification(picture.width, picture.height, findings)
+
+
+def _findings(
+    data: bytes, picture: Picture, model: Model, locality: Locality, detections: Detections, alone: bool
+) -> tuple[Finding, ...]:
+    frame = DetectedFrame("", None, picture.width, picture.height, detections)
+    tracks = [Track(np.zeros(1, np.int32), np.zeros(1, np.int32))] if alone else link([frame])
     findings = []
     for insect in view_tracks([frame], tracks, lambda _: data, model):
         individual = judge([frame], insect, model, model.allowed_names(locality))
         view = individual.views[0]
         x0, y0, x1, _ = crop_bounds(view.box)
         parts = (np.reshape(view.parts, (-1, 4)) * (x1 - x0) + (x0, y0, x0, y0)).round().tolist()
-        score = float(frame.detections.scores[individual.track.rows[0]])
+        score = float(detections.scores[individual.track.rows[0]])
         findings.append(Finding(view.box, score, individual.kind, individual.name, tuple(map(tuple, parts))))
-    return Identification(picture.width, picture.height, tuple(findings))
+    return tuple(findings)
 
 
-def _portrayed(picture: Picture, model: Model, insist: bool) -> Detections | None:
-    """The animal that fills the picture, if there is one."""
+def _sitter(picture: Picture, model: Model) -> Detections:
+    """The animal that fills the picture, if the detector sees one."""
     found = model.detector.detect(picture, PORTRAIT_SIDE)
     large = extents(found.boxes).max(axis=1) >= PORTRAIT_SHARE * max(picture.width, picture.height)
     rows = np.flatnonzero(large & (found.scores >= SURE_SCORE))[:1]
-    if len(rows):
-        return Detections(*(column[rows] for column in vars(found).values()))
-    if not insist:
-        return None
+    return Detections(*(column[rows] for column in vars(found).values()))
+
+
+def _whole(picture: Picture) -> Detections:
+    """A box whose crop is the whole picture, with no opinion on its kind."""
     size = np.array([picture.width, picture.height], np.float32)
     inset = (size - size / MARGIN) / 2
-    box, undecided = (
-        np.concatenate([inset, size - inset])[None].round(),
-        np.array([[0.5, 0.25, 0.25]], np.float32),
-    )
+    box = np.concatenate([inset, size - inset])[None].round().astype(np.float32)
+    undecided = np.array([[0.5, 0.25, 0.25]], np.float32)
     return Detections(
-        box.astype(np.float32), np.ones(1, np.float32), undecided, size[:1], np.ones((1, 1), np.float16)
+        box, np.full(1, SURE_SCORE, np.float32), undecided, size[:1], np.ones((1, 1), np.float16)
     )

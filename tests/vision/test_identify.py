@@ -61,6 +61,13 @@ def test_a_portrait_is_one_named_moth_with_parts_but_not_abroad():
     assert abroad.name.taxon == "Lepidoptera"
 
 
+def test_a_moth_on_bark_is_named_and_an_empty_sheet_has_none():
+    (moth,) = mothwatch.identify(reference_data("eu-moths/images/arctia_caja/02.jpg")).findings
+    assert moth.name.taxon == "Arctia caja"
+    empty = mothwatch.identify(reference_data("backgrounds/empty-sheet.jpg"))
+    assert not any(finding.name for finding in empty.findings)
+
+
 @pytest.mark.parametrize("size", [(1, 1), (2000, 3), (40, 40)])
 @pytest.mark.parametrize("portrait", [None, True])
 def test_a_blank_picture_of_any_shape_gets_no_name(size, portrait, tmp_path):
