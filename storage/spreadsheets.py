@@ -133,7 +133,7 @@ def parse_sheet(
             if columns and columns.keys() >= set(required):
                 found.append((delimiter, line, cells, columns))
     if not found:
-        missing = ", ".join(column for column in required if column not in closest)
+        missing = ", ".join(column for column in required or optional if column not in closest)
         raise MothwatchError(f"{name}: found no header row with the column {missing}")
     delimiter, header_line, header, columns = max(found, key=lambda one: (len(one[3]), len(one[2]) > 1))
     headings = [_heading(cell) for cell in header]
