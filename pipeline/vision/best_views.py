@@ -3,16 +3,16 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from threading import Semaphore
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mothwatch.pipeline.captures.pictures import UnreadablePicture, encode_jpeg
-from mothwatch.pipeline.vision.boxes import shares_inside
 from mothwatch.pipeline.vision.crops import crops_from
 from mothwatch.pipeline.vision.findings import Box, DetectedFrame, Track, View
-from mothwatch.pipeline.vision.tracking import SURE_SCORE
+from mothwatch.pipeline.vision.tracking import obstructions
 
 VIEWS = 2
 NEARLY_BEST = 0.85
@@ -49,7 +49,7 @@ def best_views(
     def choose(track: Track) -> list[Spot]:
         spots = (_spot(frames[frame], row) for frame, row in _ranked(track, clarity))
         usable = (spot for spot in spots if spot in views or spot[0] not in vanished)
-        return [spot for _, spot in zip(range(VIEWS), usable, strict=False)]
+        return list(islice(usable, VIEWS))
 
     chosen: list[list[Spot]] = [[] for _ in tracks]
     waiting = list(range(len(tracks)))
@@ -73,11 +73,8 @@ def _spot(frame: DetectedFrame, row: int) -> Spot:
 
 def _clarity(frame: DetectedFrame) -> NDArray:
     """High for a box that the detector is sure of, that no other covers and that the edge does not cut."""
-    boxes, scores = frame.detections.boxes, frame.detections.scores
-    covered = shares_inside(boxes, boxes) * (scores >= SURE_SCORE)
-    np.fill_diagonal(covered, 0)
-    cut = (boxes[:, :2] <= 1).any(axis=1) | (boxes[:, 2:] >= (frame.width - 1, frame.height - 1)).any(axis=1)
-    return scores * (1 - 0.8 * covered.max(axis=1, initial=0)) * np.where(cut, 0.6, 1)
+    covered, cut = obstructions(frame)
+    return frame.detections.scores * (1 - 0.8 * covered) * np.where(cut, 0.6, 1)
 
 
 def _ranked(track: Track, clarity: Sequence[NDArray]) -> Iterable[tuple[int, int]]:

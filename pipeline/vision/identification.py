@@ -61,9 +61,9 @@ def _findings(
 ) -> tuple[Finding, ...]:
     frame = DetectedFrame("", None, picture.width, picture.height, detections)
     tracks = [Track(np.zeros(1, np.int32), np.zeros(1, np.int32))] if alone else link([frame])
-    findings = []
+    findings, allowed = [], model.allowed_names(locality)
     for insect in view_tracks([frame], tracks, lambda _: data, model):
-        individual = judge([frame], insect, model, model.allowed_names(locality))
+        individual = judge([frame], insect, model, allowed)
         view = individual.views[0]
         x0, y0, x1, _ = crop_bounds(view.box)
         parts = (np.reshape(view.parts, (-1, 4)) * (x1 - x0) + (x0, y0, x0, y0)).round().tolist()

@@ -36,11 +36,6 @@ class Sightings:
     crowded: NDArray
     """From 0 to 1: how far a neighbour or the frame's edge may have spoilt the look and size."""
 
-    def __getitem__(self, rows: NDArray | slice) -> "Sightings":
-        return Sightings(
-            self.places[rows], self.sizes[rows], self.looks[rows], self.seconds[rows], self.crowded[rows]
-        )
-
 
 def log_odds(earlier: Sightings, later: Sightings) -> NDArray:
     """For each pair, that the later is the earlier insect, against its being a newcomer."""

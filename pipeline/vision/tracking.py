@@ -73,12 +73,18 @@ def _times(frames: Sequence[DetectedFrame]) -> NDArray:
     return np.array([frame.seconds for frame in frames])
 
 
-def _sightings(frame: DetectedFrame, seconds: float) -> Sightings:
+def obstructions(frame: DetectedFrame) -> tuple[NDArray, NDArray]:
+    """For each box: the largest share of it that a sure box covers, and whether the frame's edge cuts it."""
     found = frame.detections
     covered = shares_inside(found.boxes, found.boxes) * (found.scores >= SURE_SCORE)
     np.fill_diagonal(covered, 0)
     at_edge = (found.boxes[:, :2] <= 1) | (found.boxes[:, 2:] >= (frame.width - 1, frame.height - 1))
-    crowded = np.maximum(1.5 * covered.max(axis=1, initial=0), 0.5 * at_edge.any(axis=1)).clip(0, 1)
+    return covered.max(axis=1, initial=0), np.asarray(at_edge.any(axis=1))
+
+
+def _sightings(frame: DetectedFrame, seconds: float) -> Sightings:
+    found, (covered, cut) = frame.detections, obstructions(frame)
+    crowded = np.maximum(1.5 * covered, 0.5 * cut).clip(0, 1)
     places, sizes = centres(found.boxes) / frame.width, found.sizes / frame.width
     return Sightings(places, sizes, found.looks.astype(np.float32), np.full(len(found), seconds), crowded)
 
