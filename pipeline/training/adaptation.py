@@ -13,9 +13,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize, pad
-from torch.nn.utils import parametrize
 
-from mothwatch.pipeline.training.loop import Schedule, batches, descend
+from mothwatch.pipeline.training.loop import Schedule, batches, descend, quick_precision
 from mothwatch.pipeline.training.progress import Progress
 from mothwatch.pipeline.training.views import NO_CLASS, Subject, portrait_view, station_view
 from mothwatch.pipeline.vision.backbones import as_weights
@@ -24,10 +23,9 @@ from mothwatch.pipeline.vision.encoder import EncoderBlueprint
 from mothwatch.pipeline.vision.encoder_network import EncoderNetwork
 from mothwatch.pipeline.vision.findings import KINDS
 from mothwatch.pipeline.vision.manifest import Weights
-from mothwatch.pipeline.vision.runtime import torch_runner
 
 RANK = 16
-RATE = 1e-3
+RATE, RATE_BATCH = 1e-3, 64
 SHARPNESS = 16.0
 NO_CLASS_LIKENESS = 0.3
 CLASSLESS_SHARE = 0.25
@@ -40,7 +38,8 @@ def adapt(
     """`start` has no changes to its backbone yet. An epoch shows as many views as there are moths."""
     labels = np.array([subject.label for subject in subjects])
     batch = 64 if device == "cuda" else 16
-    schedule = Schedule(max(1, epochs * int(np.sum(labels != NO_CLASS)) // batch), batch, RATE, device)
+    steps = max(1, epochs * int(np.sum(labels != NO_CLASS)) // batch)
+    schedule = Schedule(steps, batch, RATE * (batch / RATE_BATCH) ** 0.5, device)
     torch.manual_seed(schedule.seed)
     learner = _Learner(start(), start.settings.side, subjects, device)
     data = batches(partial(_sample, subjects, _chances(labels), start.settings.side), schedule)
@@ -70,8 +69,9 @@ class _LowRankChange(nn.Module):
         self.up = nn.Parameter(torch.zeros(outputs, RANK))
         self.down = nn.Parameter(torch.randn(RANK, inputs) / inputs**0.5)
 
-    def forward(self, weight: Tensor) -> Tensor:
-        return weight + self.up @ self.down
+    def added(self, layer: nn.Module, inputs: tuple[Tensor], output: Tensor) -> Tensor:
+        """Beside the layer rather than in its weight, whose gradient would cost a third of each step."""
+        return output + inputs[0] @ self.down.T @ self.up.T
 
 
 class _Learner(nn.Module):
@@ -80,22 +80,25 @@ class _Learner(nn.Module):
         self.network = network
         self.labels = torch.tensor([subject.label for subject in subjects], device=device)
         self.kinds = torch.tensor([KINDS.index(subject.kind) for subject in subjects], device=device)
-        describe = torch_runner(network, device)
-        portraits = np.stack([squared(subject.photo, side) for subject in subjects])
-        described = [describe(portraits[start : start + 64])[:2] for start in range(0, len(subjects), 64)]
+        known = self.labels[self.labels != NO_CLASS]
+        members = known == torch.arange(int(known.max()) + 1, device=device)[:, None]
+        portraits = np.stack([squared(own.photo, side) for own in subjects if own.label != NO_CLASS])
+        network.to(device).eval()
+        with torch.no_grad(), quick_precision(device):
+            described = [network(batch.to(device))[:2] for batch in torch.from_numpy(portraits).split(16)]
         self.origins, means = [], []
         for features in zip(*described, strict=True):
-            portrayed = torch.from_numpy(np.concatenate(features)).to(device)
-            self.origins.append(portrayed[self.labels != NO_CLASS].mean(dim=0))
-            members = self.labels == torch.arange(int(self.labels.max()) + 1, device=device)[:, None]
+            portrayed = torch.cat(features).float()
+            self.origins.append(portrayed.mean(dim=0))
             means.append(normalize(members.float() @ (portrayed - self.origins[-1]), dim=1))
         self.class_means = nn.ParameterList(means)
         self.kind_head = nn.Linear(len(self.origins[0]), len(KINDS))
         self._changes = {}
-        for name, layer in list(network.backbone.named_modules()):
+        for name, layer in network.backbone.named_modules():
             if isinstance(layer, nn.Linear):
-                self._changes[name] = _LowRankChange(layer.out_features, layer.in_features).to(device)
-                parametrize.register_parametrization(layer, "weight", self._changes[name])
+                self._changes[name] = _LowRankChange(layer.out_features, layer.in_features)
+                layer.register_forward_hook(self._changes[name].added)
+        self.changes = nn.ModuleList(self._changes.values())
 
     def forward(self, views: Tensor, indices: Tensor) -> Tensor:
         *features, _ = self.network(views)

@@ -49,6 +49,12 @@ def batches(make: Callable[[Generator], Any], schedule: Schedule) -> DataLoader:
     )
 
 
+def quick_precision(device: str) -> torch.autocast:
+    """bfloat16 where the hardware has it. Emulated, it is slower than full precision."""
+    native = device == "cuda" or any(has for name, has in torch.cpu.get_capabilities().items() if "bf16" in name)
+    return torch.autocast(device, torch.bfloat16, enabled=native)
+
+
 def descend(
     learner: nn.Module, data: Iterable[Sequence[Tensor]], schedule: Schedule, progress: Progress, title: str
 ) -> None:
@@ -63,7 +69,7 @@ def descend(
 
     rates = torch.optim.lr_scheduler.LambdaLR(optimiser, pace)
     for batch in progress(data, title, schedule.steps):
-        with torch.autocast(schedule.device, torch.bfloat16, enabled=schedule.device == "cuda"):
+        with quick_precision(schedule.device):
             loss = learner(*(tensor.to(schedule.device, non_blocking=True) for tensor in batch))
         optimiser.zero_grad()
         loss.backward()
