@@ -48,3 +48,34 @@ def with_legs(moth: Cutout, rng: Generator) -> Cutout:
     rgba[bare, :3] = np.multiply(cv2.mean(moth.rgba, moth.rgba[..., 3] // 200)[:3], rng.uniform(0.5, 1))
     rgba[..., 3] = np.maximum(rgba[..., 3], legs)
     return replace(moth, rgba=rgba, outline=outline)
+
+
+def with_trimmings(moth: Cutout, rng: Generator) -> Cutout:
+    """Feathered antennae, and perhaps tails. On a large moth either is the size of a small moth."""
+    margin = int(0.55 * moth.length)
+    rgba = np.pad(moth.rgba, ((margin, margin), (margin // 4, margin // 4), (0, 0)))
+    outline = moth.outline + np.array([margin // 4, margin], np.float32)
+    (x0, y0), (x1, y1) = outline.min(axis=0), outline.max(axis=0)
+    middle, sides = (x0 + x1) / 2, np.array([-1, 1])
+    plumes, tails = np.zeros((2, *rgba.shape[:2]), np.uint8)
+    reach, splay = rng.uniform(0.05, 0.11) * moth.length, rng.uniform(0.2, 1.1)
+    radii, opacity = (int(reach * rng.uniform(0.2, 0.45)), int(reach)), rng.uniform(110, 240)
+    for turn in sides * splay:
+        centre = (int(middle + reach * np.sin(turn)), int(y0 + 0.04 * moth.length - reach * np.cos(turn)))
+        cv2.ellipse(plumes, centre, radii, np.degrees(turn), 0, 360, (opacity,), -1, cv2.LINE_AA)
+    if rng.random() < 0.5:
+        depths = y1 + moth.length * np.array([-0.25, 0, 0.15, 0.3]) * rng.uniform(0.6, 1.5)
+        widths = moth.length * np.array([0.16, 0.05, 0.025, 0.035]) * rng.uniform(0.6, 1.3)
+        for side in sides:
+            spine = middle + side * moth.length * (0.06 + np.cumsum(rng.normal(0, 0.025, 4)))
+            edge = [
+                *zip(spine - widths, depths, strict=True),
+                *zip((spine + widths)[::-1], depths[::-1], strict=True),
+            ]
+            cv2.fillPoly(tails, [np.array(edge, np.int32)], (255,), cv2.LINE_AA)
+            outline = np.vstack([outline, edge])
+    wing_colour = cv2.mean(moth.rgba, moth.rgba[..., 3] // 200)[:3]
+    for mask, paint in ((tails, wing_colour), (plumes, rng.uniform(0.4, 1.2) * np.array([170, 140, 100]))):
+        rgba[cv2.dilate(mask, np.ones((5, 5))) > rgba[..., 3], :3] = paint
+        rgba[..., 3] = np.maximum(rgba[..., 3], mask)
+    return replace(moth, rgba=rgba, outline=outline.astype(np.float32))
