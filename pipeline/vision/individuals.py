@@ -14,7 +14,7 @@ from mothwatch.pipeline.captures.pictures import decode
 from mothwatch.pipeline.vision.best_views import best_views
 from mothwatch.pipeline.vision.classifier import describe_insects, evidence_from, in_batches
 from mothwatch.pipeline.vision.crops import crop_bounds
-from mothwatch.pipeline.vision.findings import KINDS, DetectedFrame, Individual, Name, Track, View
+from mothwatch.pipeline.vision.findings import KINDS, DetectedFrame, Individual, Kind, Name, Track, View
 from mothwatch.pipeline.vision.locality import Locality
 from mothwatch.pipeline.vision.model import Model
 from mothwatch.pipeline.vision.naming import name_moth
@@ -83,19 +83,24 @@ def view_tracks(
 def judge(
     frames: Sequence[DetectedFrame], insect: Viewed, model: Model, allowed: frozenset[str] | None
 ) -> Individual:
-    """Detector and classifier settle its kind together; a moth is then named."""
-    kinds, embeddings = _detected_kinds(frames, insect.track), insect.embeddings(model)
-    odds = logit(kinds[0].clip(*NEVER_CERTAIN))
-    if len(embeddings) and (second_opinion := model.head.kind_probabilities(embeddings)) is not None:
-        odds = DETECTOR_WEIGHT * odds + logit(second_opinion[0].clip(*NEVER_CERTAIN))
-        kinds = kinds + second_opinion
-    kind = "moth" if odds > 0 else KINDS[1 + kinds[1:].argmax()]
-    name = Name(UNNAMED, "order", float(expit(odds))) if kind == "moth" else None
+    """Its kind and, for a moth, its name."""
+    embeddings = insect.embeddings(model)
+    kind, moth_probability = judge_kind(_detected_kinds(frames, insect.track), embeddings, model)
+    name = Name(UNNAMED, "order", moth_probability) if kind == "moth" else None
     if name and len(embeddings):
         x0, _, x1, _ = crop_bounds(insect.views[0].box)
         evidence = evidence_from(embeddings, x1 - x0, model)
         name = name_moth(evidence, model.taxa, model.manifest.calibration, allowed, name.confidence)
     return Individual(_identifier(frames, insect.track), insect.track, kind, name, insect.views)
+
+
+def judge_kind(detected: NDArray, embeddings: NDArray, model: Model) -> tuple[Kind, float]:
+    """Detector and classifier settle the kind together. The number is the probability of a moth."""
+    kinds, odds = detected, logit(detected[0].clip(*NEVER_CERTAIN))
+    if len(embeddings) and (second_opinion := model.head.kind_probabilities(embeddings)) is not None:
+        odds = DETECTOR_WEIGHT * odds + logit(second_opinion[0].clip(*NEVER_CERTAIN))
+        kinds = detected + second_opinion
+    return "moth" if odds > 0 else KINDS[1 + kinds[1:].argmax()], float(expit(odds))
 
 
 def _rejoined(parts: Sequence[Viewed], model: Model) -> list[Viewed]:

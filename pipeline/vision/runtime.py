@@ -28,7 +28,7 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 DEVICES = ("auto", "cpu", "cuda")
 # Raise this when a network's code changes what the same weights compute.
-CONVERSION_REVISION = 1
+CONVERSION_REVISION = 2
 SHAPES_KEPT = 4
 _LOADING = threading.Lock()
 
