@@ -1,26 +1,35 @@
 """Top-1 on EU-Moths folds, as photographed and degraded, with and without parts.
 
-    python -m benchmarks.classifier_accuracy EU_MOTHS [MODEL_1 MODEL_2 MODEL_3]
+    python -m benchmarks.classifier_accuracy EU_MOTHS [TWIN]
 
-Fold 0 is scored with the shipped model. MODEL_n must have been trained without fold n. The degrading shares
-no code with the training views.
+Fold 0 is scored with the shipped model. The others need TWIN, from `benchmarks.twin_model`: each gets the
+encoder that never saw it, and a head fitted on the other three folds. The degrading shares no code with the
+training views.
 """
 
 import io
 import random
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 import typer
 from PIL import Image, ImageEnhance, ImageFilter
 
+from mothwatch.pipeline.training.classification import Course
 from mothwatch.pipeline.training.evaluation import evaluate_photos
+from mothwatch.pipeline.training.heads import fit_head
 from mothwatch.pipeline.training.photos import Photo
 from mothwatch.pipeline.training.progress import unwatched
+from mothwatch.pipeline.vision.model import Model
 from mothwatch.storage.datasets import read_photos
-from mothwatch.storage.models import load_model, trained_on
+from mothwatch.storage.models import backend_for, load_model, trained_on
+
+VIEWS = 5
 
 
 def degraded(photo: Photo) -> bytes:
@@ -37,17 +46,41 @@ def degraded(photo: Photo) -> bytes:
     return buffer.getvalue()
 
 
-def main(eu_moths: Path, models: Annotated[list[Path] | None, typer.Argument()] = None) -> None:
-    print("fold  photos     top-1  whole alone  parts alone")
-    for fold, folder in enumerate([None, *(models or ())]):
-        clean = read_photos(eu_moths, folds=[fold])
-        if trained_on(folder) & {photo.digest() for photo in clean}:
-            raise typer.BadParameter(f"{folder or 'the shipped model'} was trained on fold {fold}")
-        worn = [replace(photo, read=partial(degraded, photo)) for photo in clean]
-        for title, photos in (("clean", clean), ("degraded", worn)):
-            scores = evaluate_photos(photos, load_model(folder), unwatched)
-            shares = f"{scores.top1:7.2%} {scores.top1_without_parts:12.2%} {scores.top1_parts_alone:12.2%}"
-            print(f"{fold:4}  {title:8} {shares}", flush=True)
+def models_without(folds: Sequence[int], model: Model, eu_moths: Path) -> Iterator[tuple[int, Model]]:
+    """For each of `folds`, the model's encoder under a head of all classes from the other folds."""
+    course = Course(read_photos(eu_moths), backend_for("auto"), unwatched, VIEWS)
+    features = course.describe(model.encoder, course.subjects())
+    manifest = model.manifest.model_copy(update={"taxa": course.taxa})
+    for fold in folds:
+        scored = {photo.name for photo in read_photos(eu_moths, folds=[fold])}
+        usable = np.array([photo.name not in scored for photo in course.photos])
+        head = fit_head(features[usable[features.subjects]], len(course.taxa))
+        yield fold, replace(model, manifest=manifest, head=head)
+
+
+def top1(title: str, photos: Sequence[Photo], model: Model) -> tuple[float, ...]:
+    scores = evaluate_photos(photos, model, unwatched)
+    return shown(title, scores.top1, scores.top1_without_parts, scores.top1_parts_alone)
+
+
+def shown(title: str, *shares: float) -> tuple[float, ...]:
+    print(f"{title:18}", *(f"{share:12.2%}" for share in shares), flush=True)
+    return shares
+
+
+def main(eu_moths: Path, twin: Annotated[Path | None, typer.Argument()] = None) -> None:
+    print(" " * 18, *(f"{title:>12}" for title in ("top-1", "whole alone", "parts alone")))
+    shipped, clean = load_model(), read_photos(eu_moths, folds=[0])
+    top1("fold 0, degraded", [replace(photo, read=partial(degraded, photo)) for photo in clean], shipped)
+    rows = [top1("fold 0", clean, shipped)]
+    if twin:
+        if trained_on(twin) & {photo.digest() for photo in read_photos(eu_moths, folds=[2, 3])}:
+            raise typer.BadParameter(f"{twin} was trained on fold 2 or 3")
+        others = chain(
+            models_without([1], shipped, eu_moths), models_without([2, 3], load_model(twin), eu_moths)
+        )
+        rows += [top1(f"fold {fold}", read_photos(eu_moths, folds=[fold]), model) for fold, model in others]
+        shown("mean", *np.mean(rows, axis=0))
 
 
 if __name__ == "__main__":
