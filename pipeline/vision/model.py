@@ -8,7 +8,7 @@ from mothwatch.pipeline.vision.encoder import Encoder
 from mothwatch.pipeline.vision.head import Head
 from mothwatch.pipeline.vision.locality import Locality, Region
 from mothwatch.pipeline.vision.manifest import Manifest, fingerprint
-from mothwatch.pipeline.vision.naming import names_on_checklist
+from mothwatch.pipeline.vision.naming import allowed_names
 from mothwatch.pipeline.vision.taxonomy import Taxon
 
 
@@ -38,16 +38,15 @@ class Model:
         )
 
     def allowed_names(self, locality: Locality) -> frozenset[str] | None:
-        """The names that a station may get; None for all. Abroad there are none, as even families mislead."""
-        if self.region_notice(locality):
-            return frozenset()
-        return None if locality.checklist is None else names_on_checklist(self.taxa, locality.checklist)
+        """The names that a station may get; None for all."""
+        abroad = bool(self.region and self.region.excludes(locality))
+        return allowed_names(self.taxa, abroad, locality.checklist)
 
     def region_notice(self, locality: Locality) -> str | None:
-        if not (self.region and self.region.excludes(locality)):
+        if not (self.region and self.region.excludes(locality)) or self.allowed_names(locality):
             return None
         return (
             f"it lies outside {self.region.name}, the region of the model {self.name}, so its moths are "
-            "counted but not named. For a local model, run `mothwatch train PHOTOS --out DIR` on one folder "
-            "of photos per species, then add `--model DIR`."
+            "counted but not named. Name some in the dashboard and run `mothwatch teach`, or run `mothwatch "
+            "train PHOTOS --out DIR` on one folder of photos per species, then add `--model DIR`."
         )

@@ -32,26 +32,48 @@ def name_moth(
     allowed: frozenset[str] | None = None,
     moth_confidence: float = 1.0,
 ) -> Name:
+    sides, confidences = np.array([evidence.crop_side]), np.array([moth_confidence])
+    return name_moths(evidence.likeness[None], sides, taxa, calibration, allowed, confidences)[0]
+
+
+def name_moths(
+    likeness: NDArray,
+    crop_sides: NDArray,
+    taxa: Sequence[Taxon],
+    calibration: Calibration,
+    allowed: frozenset[str] | None,
+    moth_confidences: NDArray,
+) -> list[Name]:
     """Species, else genus, else family, else Lepidoptera, whose confidence is that of being a moth at all.
 
     A name outside `allowed` is passed over. Its probability is not handed to the runner-up, which would
     turn a moth that does not belong into a confident record of one that does.
     """
-    probabilities = softmax(calibration.sharpness * evidence.likeness)
-    order = np.argsort(-probabilities, kind="stable")[:CANDIDATES]
-    candidates = tuple(Candidate(taxa[index].name, float(probabilities[index])) for index in order)
-    best = taxa[order[0]]
+    probabilities = softmax(calibration.sharpness * likeness.astype(float), axis=1)
+    order = np.argsort(-probabilities, kind="stable")[:, :CANDIDATES]
+    candidates = [
+        tuple(Candidate(taxa[index].name, share) for index, share in zip(indices, shares, strict=True))
+        for indices, shares in zip(
+            order.tolist(), np.take_along_axis(probabilities, order, 1).tolist(), strict=True
+        )
+    ]
+    names: dict[int, Name] = {}
     for level in LEVELS:
-        name, rule = name_at(best, level), getattr(calibration, level)
-        if name is None or (allowed is not None and name not in allowed):
-            continue
-        kin = np.array([name_at(taxon, level) == name for taxon in taxa])
-        estimate = expit(signs(evidence, kin, calibration.sharpness) @ rule.weights + rule.bias)
+        rule, groups = getattr(calibration, level), np.array([name_at(taxon, level) or "" for taxon in taxa])
+        numbers = np.unique(groups, return_inverse=True)[1]
+        kin = numbers[order[:, :1]] == numbers
+        estimates = expit(_signs(likeness, crop_sides, probabilities, kin) @ rule.weights + rule.bias)
         # However familiar the moth looks, a name is no surer than its share among the known classes.
-        confidence = float(min(estimate, probabilities[kin].sum()))
-        if confidence >= rule.threshold:
-            return Name(name, best.rank if level == "species" else level, confidence, candidates)
-    return Name(UNNAMED, "order", moth_confidence, candidates)
+        confidences = np.minimum(estimates, (probabilities * kin).sum(axis=1))
+        for row in np.flatnonzero(confidences >= rule.threshold).tolist():
+            best = taxa[order[row, 0]]
+            if row not in names and (name := name_at(best, level)) and (allowed is None or name in allowed):
+                rank = best.rank if level == "species" else level
+                names[row] = Name(name, rank, float(confidences[row]), candidates[row])
+    return [
+        names.get(row) or Name(UNNAMED, "order", confidence, candidates[row])
+        for row, confidence in enumerate(moth_confidences.tolist())
+    ]
 
 
 def name_at(taxon: Taxon, level: Level) -> str | None:
@@ -63,11 +85,29 @@ def signs(evidence: Evidence, kin: NDArray, sharpness: float) -> NDArray:
 
     The number of classes in the group counts too: a genus of one class is hardly safer than that class.
     """
-    share = softmax(sharpness * evidence.likeness.astype(float))[kin].sum()
-    lead = logit(np.clip(share, 1e-9, 1 - 1e-9))
-    return np.array(
-        [evidence.likeness.max(), lead, np.log(np.clip(evidence.crop_side, 24, 320)), np.log(kin.sum())]
-    )
+    probabilities = softmax(sharpness * evidence.likeness.astype(float))
+    return _signs(evidence.likeness[None], np.array([evidence.crop_side]), probabilities[None], kin[None])[0]
+
+
+def _signs(likeness: NDArray, crop_sides: NDArray, probabilities: NDArray, kin: NDArray) -> NDArray:
+    lead = logit((probabilities * kin).sum(axis=1).clip(1e-9, 1 - 1e-9))
+    sizes = np.log(crop_sides.clip(24, 320))
+    return np.column_stack([likeness.max(axis=1), lead, sizes, np.log(kin.sum(axis=1))])
+
+
+def allowed_names(
+    taxa: Sequence[Taxon], abroad: bool, checklist: frozenset[str] | None
+) -> frozenset[str] | None:
+    """None for all. Abroad there are only the classes taught there, as even the region's families mislead."""
+    if abroad:
+        return frozenset(taxon.name for taxon in taxa if taxon.taught in ("abroad", "both"))
+    native = [taxon for taxon in taxa if taxon.taught != "abroad"]
+    if checklist is not None:
+        # What reviewers have seen outranks a list, on which no morphospecies could stand.
+        return names_on_checklist(native, checklist) | {taxon.name for taxon in native if taxon.taught}
+    if len(native) == len(taxa):
+        return None
+    return frozenset(name for taxon in native for level in LEVELS if (name := name_at(taxon, level)))
 
 
 def names_on_checklist(taxa: Sequence[Taxon], checklist: frozenset[str]) -> frozenset[str]:

@@ -1,8 +1,9 @@
 """The classes that a model can name, and what lies above them."""
 
 import unicodedata
+from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from mothwatch.pipeline.vision.findings import Rank
 
@@ -18,6 +19,11 @@ class Taxon(BaseModel, frozen=True):
     family: str | None = None
     english_name: str | None = None
     gbif_key: int | None = None
+    # Left out where it is None, so that the fingerprints of untaught models stay as they were.
+    taught: Literal["in_region", "abroad", "both"] | None = Field(
+        default=None, repr=False, exclude_if=lambda taught: taught is None
+    )
+    """Where reviewers' examples have made it nameable. An untaught class belongs to the model's region."""
 
 
 def name_key(name: str) -> str:
