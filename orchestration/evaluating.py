@@ -21,6 +21,7 @@ def evaluate_dataset(
     device: str,
     taxonomy: Path | None,
     folds: Collection[int],
+    one_look: bool,
     progress: Progress,
 ) -> Evaluation:
     """Photos that the model was trained on are left out, unless there are no others."""
@@ -38,7 +39,7 @@ def evaluate_dataset(
         photos = unseen
     if outside := sorted({photo.taxon.name for photo in photos} - names):
         notes.append(f"Unknown to the model, and scored only for false names: {', '.join(outside)}.")
-    return evaluate_photos(photos, model, progress).model_copy(update={"notes": notes})
+    return evaluate_photos(photos, model, progress, one_look).model_copy(update={"notes": notes})
 
 
 def evaluate_boxes(

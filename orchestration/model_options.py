@@ -7,6 +7,9 @@ from typing import Annotated, Literal, TypeVar
 import typer
 
 Item = TypeVar("Item")
+Recipe = Literal[
+    "parts", "add-species", "adapted-parts", "detector", "ssd300", "inception-parts", "efficientnet-ensemble"
+]
 
 ModelOption = Annotated[
     Path | None,

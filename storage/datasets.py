@@ -11,6 +11,7 @@ from mothwatch.pipeline.captures.pictures import PICTURE_SUFFIXES, Pixels, Unrea
 from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.pipeline.training.photos import Photo
 from mothwatch.pipeline.vision.findings import Rank
+from mothwatch.pipeline.vision.manifest import digest_of
 from mothwatch.pipeline.vision.taxonomy import Taxon, name_key
 from mothwatch.storage.spreadsheets import read_sheet
 
@@ -91,6 +92,10 @@ def read_pictures(folder: Path | None, longer_side: int) -> list[Pixels]:
         except UnreadablePicture as cause:
             raise MothwatchError(f"{path}: {cause}") from cause
     return pictures
+
+
+def picture_digests(folder: Path | None) -> list[str]:
+    return [digest_of(path.read_bytes()) for path in _pictures_below(folder)] if folder else []
 
 
 def _taxon_named(label: str) -> Taxon:

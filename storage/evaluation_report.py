@@ -5,18 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 import plotly.graph_objects as go
-from plotly.offline import get_plotlyjs
 
 from mothwatch.pipeline.training.box_scores import BoxScores
 from mothwatch.pipeline.training.evaluation import Evaluation
 from mothwatch.storage.files import write_whole
-
-STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
-table { border-collapse: collapse } th { text-align: left }
-td, th { padding: .2rem 1.5rem .2rem 0; border-bottom: 1px solid #ddd }
-"""
-BLUE, ORANGE = "#0072b2", "#d55e00"
+from mothwatch.storage.report_pages import BLUE, ORANGE, chart, chart_script, page
 
 
 def headline_figures(scores: Evaluation | BoxScores) -> list[tuple[str, str]]:
@@ -35,10 +28,7 @@ def headline_figures(scores: Evaluation | BoxScores) -> list[tuple[str, str]]:
         ("Photos, classes", f"{scores.photos}, {len(scores.species)}"),
         ("Top-1, 3, 5", f"{scores.top1:.1%}, {scores.top3:.1%}, {scores.top5:.1%}"),
         ("Top-1, 3, 5, balanced over species", ", ".join(f"{share:.1%}" for share in balanced)),
-        (
-            "Top-1 without parts, of parts alone",
-            f"{scores.top1_without_parts:.1%}, {scores.top1_parts_alone:.1%}",
-        ),
+        *_partial_figures(scores),
         ("Macro F1", f"{scores.macro_f1:.3f}"),
         ("Errors within a genus", str(scores.errors_within_genus)),
         ("After rejection: named to its class", str(scores.named_to_species)),
@@ -48,16 +38,21 @@ def headline_figures(scores: Evaluation | BoxScores) -> list[tuple[str, str]]:
     ]
 
 
+def _partial_figures(scores: Evaluation) -> list[tuple[str, str]]:
+    if scores.top1_members:
+        return [("Top-1 of each member alone", ", ".join(f"{share:.1%}" for share in scores.top1_members))]
+    if scores.top1_parts_alone is None:
+        return []
+    both = f"{scores.top1_without_parts:.1%}, {scores.top1_parts_alone:.1%}"
+    return [("Top-1 without parts, of parts alone", both)]
+
+
 def write_report(scores: Evaluation | BoxScores, dataset: str, path: Path) -> None:
     body = [pd.DataFrame(headline_figures(scores)).to_html(header=False, index=False, border=0)]
     if isinstance(scores, Evaluation):
         notes = [f"<p>{escape(note)}</p>" for note in (f"Model: {scores.model}", *scores.notes)]
-        body = [f"<script>{get_plotlyjs()}</script>", *notes, *body, *_details(scores)]
-    title = f"Evaluation on {escape(dataset)}"
-    page = (
-        f'<!doctype html><meta charset="utf-8"><title>{title}</title><style>{STYLE}</style><h1>{title}</h1>'
-    )
-    write_whole(path, "\n".join([page, *body]).encode())
+        body = [chart_script(), *notes, *body, *_details(scores)]
+    write_whole(path, page(f"Evaluation on {dataset}", body).encode())
 
 
 def _details(scores: Evaluation) -> list[str]:
@@ -72,10 +67,10 @@ def _details(scores: Evaluation) -> list[str]:
         {"showlegend": False, "yaxis_range": (-0.05, 1.05)},
     )
     sections = {
-        "Scores per species": _chart(spread, 400),
+        "Scores per species": chart(spread, 400),
         "Worst species": _table(species.loc[scores.worst_species]) if scores.worst_species else "No errors.",
-        "Confusion matrix": _chart(_confusion(scores), 800),
-        "Calibration": _chart(_calibration(scores), 450),
+        "Confusion matrix": chart(_confusion(scores), 800),
+        "Calibration": chart(_calibration(scores), 450),
         "All species": _table(species),
     }
     return [f"<h2>{heading}</h2>{content}" for heading, content in sections.items()]
@@ -83,11 +78,6 @@ def _details(scores: Evaluation) -> list[str]:
 
 def _table(species: pd.DataFrame) -> str:
     return species.reset_index().to_html(index=False, border=0, float_format="{:.2f}".format, justify="left")
-
-
-def _chart(figure: go.Figure, height: int) -> str:
-    figure.update_layout(template="simple_white", height=height, margin={"t": 20})
-    return figure.to_html(full_html=False, include_plotlyjs=False, config={"displaylogo": False})
 
 
 def _confusion(scores: Evaluation) -> go.Figure:

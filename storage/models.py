@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 SHIPPED = Path(__file__).parent / "shipped_model"
 MANIFEST = "model.json"
 CARD = "README.md"
+CURVES = "curves.html"
 BACKBONE = "backbone"
 TRAINED_ON = "trained_on.txt"
 CACHE_VARIABLE = "MOTHWATCH_CACHE"
@@ -74,10 +75,10 @@ def load_model(folder: Path | None = None, device: str = "auto") -> "Model":
 
 @lru_cache(maxsize=2)
 def _load(folder: Path, manifest: Manifest, backend: "Backend", versions: tuple[int, ...]) -> "Model":
-    from mothwatch.pipeline.vision.detector import Detector, DetectorBlueprint
-    from mothwatch.pipeline.vision.encoder import Encoder, EncoderBlueprint
+    from mothwatch.pipeline.vision.detector import DetectorBlueprint
+    from mothwatch.pipeline.vision.encoder import EncoderBlueprint
     from mothwatch.pipeline.vision.head import Head
-    from mothwatch.pipeline.vision.model import Model
+    from mothwatch.pipeline.vision.model import Model, detector_for, encoder_for
 
     head = Head.of(_weights(folder, "head"))
     if len(head.whole.means) != len(manifest.taxa):
@@ -85,8 +86,8 @@ def _load(folder: Path, manifest: Manifest, backend: "Backend", versions: tuple[
             f"{folder}: {MANIFEST} lists {len(manifest.taxa)} classes, unlike head.safetensors"
         )
     backbone = folder / BACKBONE if (folder / BACKBONE).is_dir() else None
-    detector = Detector(DetectorBlueprint(manifest.detector, _weights(folder, "detector")), backend)
-    encoder = Encoder(EncoderBlueprint(manifest.encoder, _weights(folder, "encoder"), backbone), backend)
+    detector = detector_for(DetectorBlueprint(manifest.detector, _weights(folder, "detector")), backend)
+    encoder = encoder_for(EncoderBlueprint(manifest.encoder, _weights(folder, "encoder"), backbone), backend)
     return Model(manifest, detector, encoder, head)
 
 
@@ -98,7 +99,9 @@ def _weights(folder: Path, part: str) -> Weights:
         raise MothwatchError(f"{path} is missing or damaged: {error}") from error
 
 
-def save_model(model: "Model", folder: Path, card: str, photo_digests: frozenset[str]) -> None:
+def save_model(
+    model: "Model", folder: Path, card: str, photo_digests: frozenset[str], curves_page: str | None = None
+) -> None:
     """Write the folder whole or not at all."""
     refuse_occupied(folder)
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -115,6 +118,8 @@ def save_model(model: "Model", folder: Path, card: str, photo_digests: frozenset
         (draft / MANIFEST).write_text(model.manifest.model_dump_json(indent=1) + "\n", "utf-8")
         (draft / CARD).write_text(card, "utf-8")
         (draft / TRAINED_ON).write_text("".join(f"{digest}\n" for digest in sorted(photo_digests)), "ascii")
+        if curves_page:
+            (draft / CURVES).write_text(curves_page, "utf-8")
         if backbone := model.encoder.blueprint.backbone_folder:
             shutil.copytree(backbone, draft / BACKBONE, ignore=shutil.ignore_patterns(".*"))
         if folder.exists():

@@ -29,6 +29,9 @@ def evaluate(
     ] = None,
     taxonomy: TaxonomyOption = None,
     folds: FoldsOption = None,
+    one_look: Annotated[
+        bool, typer.Option("--one-look", help="No second look at doubtful photos, as in published figures.")
+    ] = False,
     images: ImagesOption = None,
     device: DeviceOption = "auto",
 ) -> None:
@@ -39,7 +42,7 @@ def evaluate(
     scores = (
         evaluate_boxes(dataset, images, model, device, with_progress_bar)
         if dataset.is_file()
-        else evaluate_dataset(dataset, model, device, taxonomy, folds or (), with_progress_bar)
+        else evaluate_dataset(dataset, model, device, taxonomy, folds or (), one_look, with_progress_bar)
     )
     for note in getattr(scores, "notes", ()):
         print(note, file=sys.stderr)

@@ -1,5 +1,7 @@
+import sys
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -8,16 +10,17 @@ from mothwatch.orchestration.model_options import (
     FoldsOption,
     ImagesOption,
     ModelOption,
+    Recipe,
     TaxonomyOption,
     with_progress_bar,
 )
 
 app = typer.Typer()
 
-Recipe = Literal["parts", "add-species", "adapted-parts", "detector"]
 RECIPES = (
     "parts: a new classifier, in minutes. add-species: more classes for --model. "
-    "adapted-parts: also trains the backbone, best on a GPU. detector: a new detector from composed scenes."
+    "adapted-parts: also trains the backbone, best on a GPU. detector: a new detector from composed scenes. "
+    "ssd300, inception-parts, efficientnet-ensemble: published systems, for comparison."
 )
 NOTES_SHOWN = 30
 
@@ -36,10 +39,22 @@ def train(
     epochs: Annotated[
         int | None, typer.Option(min=1, help="Passes over the data, each with new views.")
     ] = None,
+    last_layer: Annotated[
+        bool, typer.Option("--last-layer", help="inception-parts: leave the networks as they are.")
+    ] = False,
+    no_parts: Annotated[
+        bool, typer.Option("--no-parts", help="inception-parts: only the whole moth.")
+    ] = False,
+    seed: Annotated[int, typer.Option(min=0, max=2**32, help="The same seed gives the same model.")] = 0,
     model: ModelOption = None,
     taxonomy: TaxonomyOption = None,
     folds: FoldsOption = None,
-    min_photos: Annotated[int, typer.Option(min=3, help="Leave out classes with fewer.")] = 3,
+    min_photos: Annotated[
+        int | None,
+        typer.Option(
+            min=3, help="Leave out classes with fewer. Default: 3; for the ensemble 30 where possible."
+        ),
+    ] = None,
     max_photos: Annotated[int, typer.Option(min=3, help="Use no more of one class.")] = 400,
     region: Annotated[
         tuple[str, float, float, float, float] | None,
@@ -50,17 +65,21 @@ def train(
     images: ImagesOption = None,
     device: DeviceOption = "auto",
 ) -> None:
-    """Make a model from your own photos or boxes."""
+    """Make a model from your own photos or boxes. After an interruption, repeat the command to go on."""
     from mothwatch.orchestration import training
+    from mothwatch.orchestration.training_request import TrainingRequest
     from mothwatch.pipeline.vision.locality import Region
 
-    request = training.TrainingRequest(
+    request = TrainingRequest(
         dataset=dataset,
         out=out,
         recipe=recipe,
         base=model,
         backbone=backbone,
         epochs=epochs,
+        last_layer=last_layer,
+        no_parts=no_parts,
+        seed=seed,
         taxonomy=taxonomy,
         folds=tuple(folds or ()),
         least_photos=min_photos,
@@ -71,7 +90,7 @@ def train(
         images=images,
         device=device,
     )
-    trained = training.train(request, with_progress_bar)
+    trained = training.train(request, with_progress_bar, partial(print, file=sys.stderr))
     for note in trained.left_out[-NOTES_SHOWN:]:
         print(f"Left out: {note}")
     if len(trained.left_out) > NOTES_SHOWN:

@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize, pad
 
-from mothwatch.pipeline.training.loop import Schedule, batches, descend, quick_precision
+from mothwatch.pipeline.training.journal import Journal
+from mothwatch.pipeline.training.loop import Schedule, descend
 from mothwatch.pipeline.training.progress import Progress
 from mothwatch.pipeline.training.views import NO_CLASS, Subject, portrait_view, station_view
-from mothwatch.pipeline.vision.backbones import as_weights
+from mothwatch.pipeline.vision.backbones import as_weights, quick_precision
 from mothwatch.pipeline.vision.crops import squared
 from mothwatch.pipeline.vision.encoder import EncoderBlueprint
 from mothwatch.pipeline.vision.encoder_network import EncoderNetwork
@@ -33,17 +34,23 @@ PORTRAIT_SHARE = 0.2
 
 
 def adapt(
-    start: EncoderBlueprint, subjects: Sequence[Subject], epochs: int, device: str, progress: Progress
+    start: EncoderBlueprint,
+    subjects: Sequence[Subject],
+    epochs: int,
+    device: str,
+    progress: Progress,
+    seed: int = 0,
+    journal: Journal | None = None,
 ) -> EncoderBlueprint:
     """`start` has no changes to its backbone yet. An epoch shows as many views as there are moths."""
     labels = np.array([subject.label for subject in subjects])
     batch = 64 if device == "cuda" else 16
     steps = max(1, epochs * int(np.sum(labels != NO_CLASS)) // batch)
-    schedule = Schedule(steps, batch, RATE * (batch / RATE_BATCH) ** 0.5, device)
+    schedule = Schedule(steps, batch, RATE * (batch / RATE_BATCH) ** 0.5, device, seed, journal or Journal())
     torch.manual_seed(schedule.seed)
     learner = _Learner(start(), start.settings.side, subjects, device)
-    data = batches(partial(_sample, subjects, _chances(labels), start.settings.side), schedule)
-    descend(learner, data, schedule, progress, "Adapting the backbone")
+    sample = partial(_sample, subjects, _chances(labels), start.settings.side)
+    descend(learner, sample, schedule, progress, "Adapting the backbone")
     return replace(start, weights=learner.weights())
 
 

@@ -2,19 +2,23 @@
 
 from collections.abc import Sequence
 
+from mothwatch.pipeline.vision.manifest import SsdSettings
 from mothwatch.pipeline.vision.model import Model
 
 
 def model_card(model: Model, training: Sequence[str], left_out: Sequence[str]) -> str:
     encoder, region = model.manifest.encoder, model.region
+    looked_at = f"whole moth and {encoder.parts} parts" if encoder.parts else "whole moth only"
+    detector = model.manifest.detector
+    reach = "as SSD300" if isinstance(detector, SsdSettings) else "for moths from 2% of the frame's width"
     lines = [
         f"# Model card: {model.name}",
         "",
         f"- Fingerprint: `{model.fingerprint}`",
         f"- Classes: {len(model.taxa)}, listed in `model.json`",
         f"- Region: {region.name if region else 'none stated, so it names moths at every station'}",
-        f"- Classifier: `{encoder.backbone}` at {encoder.side} px, whole moth and {encoder.parts} parts",
-        f"- Detector: `{model.manifest.detector.backbone}`, for moths from 2% of the frame's width",
+        f"- Classifier: `{encoder.backbone}` at {encoder.side} px, {looked_at}",
+        f"- Detector: `{detector.backbone}`, {reach}",
         "",
         "## Training",
         "",

@@ -1,12 +1,12 @@
 """Trains a part-based classifier: over an encoder as it is, over one adapted first, or by adding classes."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
+from operator import call
 from pathlib import Path
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from mothwatch.pipeline.captures.pictures import Pixels
@@ -14,9 +14,11 @@ from mothwatch.pipeline.simulation.cutouts import cut_out
 from mothwatch.pipeline.training.calibration import Trials, calibrate
 from mothwatch.pipeline.training.features import Features, extract
 from mothwatch.pipeline.training.heads import fit_head, fit_kinds, with_classes_added
+from mothwatch.pipeline.training.journal import Journal
 from mothwatch.pipeline.training.photos import Photo
 from mothwatch.pipeline.training.progress import Progress
 from mothwatch.pipeline.training.props import classless_subjects, drawn
+from mothwatch.pipeline.training.threads import on_every_core
 from mothwatch.pipeline.training.views import NO_CLASS, Subject
 from mothwatch.pipeline.vision.encoder import Encoder, EncoderBlueprint
 from mothwatch.pipeline.vision.findings import KINDS
@@ -44,6 +46,7 @@ class Classifier:
     calibration: Calibration
     held_out_top1: float | None
     """On views of held-out photos, most of them degraded as stations would."""
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -54,36 +57,47 @@ class Course:
     backend: Backend
     progress: Progress
     views: int | None = None
+    seed: int = 0
+    journal: Journal = field(default_factory=Journal)
 
     @property
     def taxa(self) -> tuple[Taxon, ...]:
         return tuple(dict.fromkeys(photo.taxon for photo in self.photos))
 
-    def subjects(self) -> list[Callable[[], Subject]]:
+    @property
+    def labels(self) -> NDArray:
         labels = {taxon: label for label, taxon in enumerate(self.taxa)}
-        return [partial(_subject, photo, labels[photo.taxon]) for photo in self.photos]
+        return np.array([labels[photo.taxon] for photo in self.photos])
+
+    def subjects(self) -> list[Callable[[], Subject]]:
+        return [partial(_subject, *own) for own in zip(self.photos, self.labels.tolist(), strict=True)]
 
     def describe(self, encoder: Encoder, subjects: Sequence[Callable[[], Subject]]) -> Features:
         affordable = MOST_VIEWS if self.backend.device == "cuda" else CPU_VIEW_BUDGET // len(subjects)
         views = self.views or int(np.clip(affordable, 2, MOST_VIEWS))
-        return extract(encoder, subjects, views, self.progress, "Describing photos")
+        return extract(encoder, subjects, views, self.progress, "Describing photos", self.seed)
 
 
 def fit_classifier(course: Course, encoder: Encoder, kinds: NDArray | None) -> Classifier:
     """The encoder never sees a label, so every photo can take its turn at being held out."""
     features, taxa = course.describe(encoder, course.subjects()), course.taxa
-    invented = [partial(Subject.of_cutout, cutout) for cutout in drawn("moth", INVENTED_STRANGERS, seed=1)]
-    strangers = extract(encoder, invented, 2, course.progress, "Describing invented moths")
     folds = features.subjects % FOLDS
     trials = [
-        _trials(fit_head(features[folds != fold], len(taxa)), features[folds == fold])
+        trials_of(fit_head(features[folds != fold], len(taxa)), features[folds == fold])
         for fold in range(FOLDS)
     ]
     known = Trials(
         *(np.concatenate(column) for column in zip(*(vars(own).values() for own in trials), strict=True))
     )
-    head = replace(fit_head(features, len(taxa)), kinds=kinds)
-    unknown = [known.hiding(taxa, "species"), known.hiding(taxa, "family"), _trials(head, strangers)]
+    return calibrated(course, encoder, replace(fit_head(features, len(taxa)), kinds=kinds), known)
+
+
+def calibrated(course: Course, encoder: Encoder, head: Head, known: Trials) -> Classifier:
+    """Strangers are the known moths with their own class or family hidden, and invented ones."""
+    taxa = course.taxa
+    invented = [partial(Subject.of_cutout, cutout) for cutout in drawn("moth", INVENTED_STRANGERS, seed=1)]
+    strangers = extract(encoder, invented, 2, course.progress, "Describing invented moths")
+    unknown = [known.hiding(taxa, "species"), known.hiding(taxa, "family"), trials_of(head, strangers)]
     return Classifier(taxa, encoder, head, calibrate(known, unknown, taxa), _top1(known))
 
 
@@ -101,8 +115,8 @@ def adapt_classifier(
     )
     unseen = course.describe(encoder, [partial(subjects.__getitem__, i) for i in np.flatnonzero(~rehearsed)])
     is_stranger = np.isin(unseen.labels, labels[withheld])
-    known = _trials(head, unseen[~is_stranger])
-    strangers = _trials(head, unseen[is_stranger]) if withheld.any() else known.hiding(taxa, "species")
+    known = trials_of(head, unseen[~is_stranger])
+    strangers = trials_of(head, unseen[is_stranger]) if withheld.any() else known.hiding(taxa, "species")
     calibration = calibrate(known, [strangers, strangers.hiding(taxa, "family")], taxa)
     return Classifier(
         taxa, *adapt_and_fit(course, start, subjects, others, epochs), calibration, _top1(known)
@@ -115,7 +129,9 @@ def adapt_and_fit(
     from mothwatch.pipeline.training.adaptation import adapt
 
     everything = [*moths, *classless_subjects(moths, others, min(DRAWINGS, len(moths)))]
-    adapted = adapt(start, everything, epochs, course.backend.device, course.progress)
+    adapted = adapt(
+        start, everything, epochs, course.backend.device, course.progress, course.seed, course.journal
+    )
     encoder = Encoder(adapted, course.backend)
     features = course.describe(encoder, [partial(everything.__getitem__, i) for i in range(len(everything))])
     head = fit_head(features[features.labels != NO_CLASS], len(course.taxa))
@@ -124,6 +140,7 @@ def adapt_and_fit(
 
 
 def extend_classifier(course: Course, base: Model) -> Classifier:
+    base.head.require_class_means()
     features = course.describe(base.encoder, course.subjects())
     head = with_classes_added(base.head, features, len(course.taxa))
     return Classifier(base.taxa + course.taxa, base.encoder, head, base.manifest.calibration, None)
@@ -137,7 +154,7 @@ def new_encoder(course: Course, backbone: str, folder: Path | None) -> EncoderBl
 
 
 def loaded(subjects: Sequence[Callable[[], Subject]]) -> list[Subject]:
-    return list(Parallel(n_jobs=-1, prefer="threads")(delayed(load)() for load in subjects))
+    return list(on_every_core(call, subjects))
 
 
 def _subject(photo: Photo, label: int) -> Subject:
@@ -145,7 +162,7 @@ def _subject(photo: Photo, label: int) -> Subject:
     return Subject(pixels, cut_out(pixels, "moth", photo.taxon.name), "moth", label)
 
 
-def _trials(head: Head, features: Features) -> Trials:
+def trials_of(head: Head, features: Features) -> Trials:
     if len(features.labels) > MOST_TRIALS:
         features = features[np.random.default_rng(0).choice(len(features.labels), MOST_TRIALS, replace=False)]
     return Trials(head.likeness(features.embeddings), features.labels, features.sides)

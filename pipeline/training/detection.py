@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, normalize
 
-from mothwatch.pipeline.training.loop import Schedule, batches, descend
+from mothwatch.pipeline.training.loop import Schedule, descend
 from mothwatch.pipeline.training.progress import Progress
 from mothwatch.pipeline.training.scenes import MOST_THINGS, Props, Scene, boxed_pair, composed_pair
 from mothwatch.pipeline.vision.backbones import as_weights
@@ -33,21 +33,18 @@ def train_detector(
     # Fine-tuning keeps the statistics of normalisation, which small batches would spoil.
     learner = _Learner(network).train(not start.weights)
     learner.to(memory_format=torch.channels_last)
-    descend(
-        learner,
-        batches(partial(_sample, props, boxed), schedule),
-        schedule,
-        progress,
-        "Training the detector",
-    )
+    descend(learner, partial(_sample, props, boxed), schedule, progress, "Training the detector")
     return DetectorBlueprint(start.settings, as_weights(network.state_dict()))
 
 
-def _sample(props: Props, boxed: Sequence[Scene], rng: Generator) -> list[NDArray]:
+def scene_pair(props: Props, boxed: Sequence[Scene], side: int, rng: Generator) -> tuple[Scene, Scene]:
     if boxed and rng.random() < BOXED_SHARE:
-        pair = boxed_pair(boxed, SCENE_SIDE, rng)
-    else:
-        pair = composed_pair(props, SCENE_SIDE, rng)
+        return boxed_pair(boxed, side, rng)
+    return composed_pair(props, side, rng)
+
+
+def _sample(props: Props, boxed: Sequence[Scene], rng: Generator) -> list[NDArray]:
+    pair = scene_pair(props, boxed, SCENE_SIDE, rng)
     return [np.stack(both) for both in zip(*map(_targets, pair), strict=True)]
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from pydantic import BaseModel
 from sklearn.metrics import precision_recall_fscore_support
@@ -14,6 +13,7 @@ from sklearn.metrics import precision_recall_fscore_support
 from mothwatch.pipeline.training.box_scores import Share
 from mothwatch.pipeline.training.photos import Photo
 from mothwatch.pipeline.training.progress import Progress
+from mothwatch.pipeline.training.threads import on_every_core
 from mothwatch.pipeline.vision.classifier import describe_insects
 from mothwatch.pipeline.vision.findings import Name
 from mothwatch.pipeline.vision.model import Model
@@ -58,7 +58,9 @@ class Evaluation(BaseModel):
     balanced_top5: float
     macro_f1: float
     top1_without_parts: float
-    top1_parts_alone: float
+    top1_parts_alone: float | None
+    top1_members: list[float]
+    """Of each member of an ensemble alone."""
     errors_within_genus: Share
     species: list[SpeciesScore]
     worst_species: list[str]
@@ -78,13 +80,17 @@ class _Seen:
     truth: Taxon
     whole: NDArray
     parts: NDArray
+    members: list[int]
     name: Name
 
 
-def evaluate_photos(photos: Sequence[Photo], model: Model, progress: Progress) -> Evaluation:
+def evaluate_photos(
+    photos: Sequence[Photo], model: Model, progress: Progress, one_look: bool = False
+) -> Evaluation:
+    """`one_look` forgoes the second, turned look at a doubtful moth, as published figures do."""
     size = model.encoder.batch
     batches = [photos[start : start + size] for start in range(0, len(photos), size)]
-    jobs = Parallel(-1, prefer="threads", return_as="generator")(map(delayed(partial(_see, model)), batches))
+    jobs = on_every_core(partial(_see, model, one_look), batches)
     seen = [one for batch in progress(jobs, "Naming photos", len(batches)) for one in batch]
     labels = {taxon.name: label for label, taxon in enumerate(model.taxa)}
     known = [one for one in seen if one.truth.name in labels]
@@ -106,7 +112,8 @@ def evaluate_photos(photos: Sequence[Photo], model: Model, progress: Progress) -
         **{f"balanced_top{depth}": np.average(hits, weights=balance) for depth, hits in within.items()},
         macro_f1=float(np.mean([score.f1 for score in species])),
         top1_without_parts=np.mean(whole.argmax(axis=1) == truth),
-        top1_parts_alone=np.mean(parts.argmax(axis=1) == truth),
+        top1_parts_alone=np.mean(parts.argmax(axis=1) == truth) if model.head.has_parts else None,
+        top1_members=np.mean(np.array([one.members for one in known]) == truth[:, None], axis=0).tolist(),
         errors_within_genus=Share.among(bool(a.genus) and a.genus == b.genus for a, b in errors),
         species=species,
         worst_species=[one.taxon for one in sorted(species, key=lambda one: one.f1)[:WORST] if one.f1 < 1],
@@ -127,13 +134,24 @@ def evaluate_photos(photos: Sequence[Photo], model: Model, progress: Progress) -
     )
 
 
-def _see(model: Model, photos: Sequence[Photo]) -> list[_Seen]:
-    crops, seen = [[photo.pixels()] for photo in photos], []
-    for photo, (crop,), (description,) in zip(photos, crops, describe_insects(crops, model), strict=True):
+def _see(model: Model, one_look: bool, photos: Sequence[Photo]) -> list[_Seen]:
+    crops, seen = [photo.pixels() for photo in photos], []
+    if one_look:
+        descriptions = model.encoder.describe(crops)
+    else:
+        descriptions = [looks[0] for looks in describe_insects([[crop] for crop in crops], model)]
+    for photo, crop, description in zip(photos, crops, descriptions, strict=True):
+        members = [int(own.argmax()) for own in model.head.member_likeness(description.embedding[None])]
         (whole,), (parts,) = model.head.branch_likeness(description.embedding[None])
         evidence = Evidence((whole + parts) / 2, max(crop.shape))
         seen.append(
-            _Seen(photo.taxon, whole, parts, name_moth(evidence, model.taxa, model.manifest.calibration))
+            _Seen(
+                photo.taxon,
+                whole,
+                parts,
+                members,
+                name_moth(evidence, model.taxa, model.manifest.calibration),
+            )
         )
     return seen
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from mothwatch.pipeline.training.progress import Progress
+from mothwatch.pipeline.training.threads import on_every_core
 from mothwatch.pipeline.training.views import Subject, portrait_view, station_view
 from mothwatch.pipeline.vision.encoder import Encoder
 
@@ -30,12 +30,17 @@ class Features:
 
 
 def extract(
-    encoder: Encoder, subjects: Sequence[Callable[[], Subject]], views: int, progress: Progress, title: str
+    encoder: Encoder,
+    subjects: Sequence[Callable[[], Subject]],
+    views: int,
+    progress: Progress,
+    title: str,
+    seed: int = 0,
 ) -> Features:
     """A subject is loaded only while it is described. Its first view is the photo itself."""
 
     def describe(number: int) -> Features:
-        subject, rng = subjects[number](), np.random.default_rng(number)
+        subject, rng = subjects[number](), np.random.default_rng([number, seed])
         makers = (portrait_view if view % 4 == 2 else station_view for view in range(1, views))
         crops = [subject.photo, *(make(subject, rng) for make in makers)]
         described = encoder.describe(crops)
@@ -44,8 +49,7 @@ def extract(
         sides = np.array([max(crop.shape) for crop in crops])
         return Features(embeddings, labels, numbers, sides, described[0].whole_length)
 
-    jobs = map(delayed(describe), range(len(subjects)))
-    done = list(progress(Parallel(-1, prefer="threads", return_as="generator")(jobs), title, len(subjects)))
+    done = list(progress(on_every_core(describe, range(len(subjects))), title, len(subjects)))
     embeddings, labels, numbers, sides = (
         np.concatenate([getattr(own, column) for own in done])
         for column in ("embeddings", "labels", "subjects", "sides")

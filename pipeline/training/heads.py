@@ -22,6 +22,7 @@ def fit_head(features: Features, classes: int) -> Head:
 
 
 def with_classes_added(head: Head, features: Features, classes: int) -> Head:
+    head.require_class_means()
     whole, parts = (
         replace(
             branch,
@@ -40,6 +41,8 @@ def fit_kinds(whole: NDArray, kinds: NDArray) -> NDArray:
 
 
 def _fit_branch(features: NDArray, labels: NDArray, classes: int) -> Branch:
+    if not features.shape[1]:
+        return Branch(*(np.zeros(shape, np.float32) for shape in (0, (0, 0), (classes, 0))))
     sample = features[:: 1 + len(features) // MOST_VIEWS_FOR_AXES].astype(np.float32)
     origin = sample.mean(axis=0)
     axes = randomized_svd(sample - origin, min(DIMENSIONS, *sample.shape), n_iter=2, random_state=0)[2].T

@@ -14,25 +14,32 @@ from mothwatch.pipeline.training.views import Subject, station_view
 from mothwatch.pipeline.vision.backbones import pretrained_backbone
 from mothwatch.pipeline.vision.crops import LARGEST_CROP, squared
 from mothwatch.pipeline.vision.encoder import EncoderBlueprint
-from mothwatch.pipeline.vision.encoder_network import EncoderNetwork, checksum
+from mothwatch.pipeline.vision.encoder_network import EncoderNetwork, checksum, sized_backbone
 from mothwatch.pipeline.vision.manifest import EncoderSettings
 
 GROUND_PROTOTYPES = 4
 
 
-def with_parts_found(
-    backbone: str, folder: Path | None, sample: Sequence[Subject], device: str
-) -> EncoderBlueprint:
-    """An encoder over a pretrained backbone as it is, fed as that backbone was trained."""
+def untouched(backbone: str, folder: Path | None) -> EncoderBlueprint:
+    """A pretrained backbone as it is, fed as it was trained, but with no more pixels than a crop has."""
     configuration = pretrained_backbone(backbone, folder).pretrained_cfg
     side = configuration["input_size"][1]
-    if side > LARGEST_CROP and (not configuration.get("fixed_input_size") or "vit_" in backbone):
+    if side > LARGEST_CROP and "vit_" in backbone:
         side = EncoderSettings().side
+    elif not configuration.get("fixed_input_size"):
+        side = min(side, LARGEST_CROP)
     settings = EncoderSettings(
         backbone=backbone, side=side, mean=configuration["mean"], std=configuration["std"]
     )
-    network = EncoderNetwork(settings, {}, folder)
-    settings = settings.model_copy(update={"checksum": checksum(network.backbone)})
+    sum_of_weights = checksum(sized_backbone(settings, folder, {}))
+    return EncoderBlueprint(settings.model_copy(update={"checksum": sum_of_weights}), {}, folder)
+
+
+def with_parts_found(
+    backbone: str, folder: Path | None, sample: Sequence[Subject], device: str
+) -> EncoderBlueprint:
+    settings = untouched(backbone, folder).settings
+    network, side = EncoderNetwork(settings, {}, folder), settings.side
     rng = np.random.default_rng(0)
     crops = [
         squared(view, side) for subject in sample for view in (subject.photo, station_view(subject, rng))

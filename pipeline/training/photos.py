@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 from sklearn.neighbors import radius_neighbors_graph
 
 from mothwatch.pipeline.captures.pictures import Pixels, UnreadablePicture, decode, fitted, resized
 from mothwatch.pipeline.simulation.cutouts import Cutout, cut_out
+from mothwatch.pipeline.training.threads import on_every_core
 from mothwatch.pipeline.vision.crops import LARGEST_CROP
 from mothwatch.pipeline.vision.manifest import digest_of
 from mothwatch.pipeline.vision.taxonomy import Taxon
@@ -47,11 +47,16 @@ class Tidied:
     photos: list[Photo]
     notes: list[str]
     """What was left out, and why."""
+    least: int = 0
+    """The photos that a class needed."""
 
 
-def tidy(photos: Sequence[Photo], least: int, most: int) -> Tidied:
-    """Leave out the unreadable, duplicates and classes of under `least` photos; cap the rest at `most`."""
-    thumbnails = Parallel(n_jobs=-1, prefer="threads")(delayed(_thumbnail)(photo) for photo in photos)
+def tidy(photos: Sequence[Photo], least: int, most: int, wished_least: int = 0) -> Tidied:
+    """Leave out the unreadable, duplicates and classes of under `least` photos; cap the rest at `most`.
+
+    `wished_least` applies instead where it leaves two classes and half of the photos.
+    """
+    thumbnails = list(on_every_core(_thumbnail, photos))
     notes = [own for own in thumbnails if isinstance(own, str)]
     readable = [index for index, own in enumerate(thumbnails) if not isinstance(own, str)]
     by_class: dict[Taxon, list[Photo]] = {photo.taxon: [] for photo in photos}
@@ -65,6 +70,10 @@ def tidy(photos: Sequence[Photo], least: int, most: int) -> Tidied:
             continue
         notes += [f"{copy.name}: a duplicate of {first.name}" for copy in copies]
         by_class[first.taxon].append(first)
+    counts = np.array([len(own) for own in by_class.values()])
+    ample = counts[counts >= wished_least]
+    if len(ample) >= 2 and 2 * ample.sum() >= counts.sum():
+        least = max(least, wished_least)
     kept = []
     for taxon, own in by_class.items():
         if len(own) < least:
@@ -73,7 +82,7 @@ def tidy(photos: Sequence[Photo], least: int, most: int) -> Tidied:
         if len(own) > most:
             notes.append(f"{taxon.label}: {len(own) - most} photos beyond the {most} that a class may have")
         kept += [own[index] for index in np.unique(np.linspace(0, len(own) - 1, most).round().astype(int))]
-    return Tidied(kept, notes)
+    return Tidied(kept, notes, least)
 
 
 def _thumbnail(photo: Photo) -> NDArray | str:

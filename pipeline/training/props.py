@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.random import Generator
 
 from mothwatch.pipeline.captures.pictures import Pixels
@@ -16,18 +15,18 @@ from mothwatch.pipeline.simulation.sheets import clutter, worn_sheet
 from mothwatch.pipeline.simulation.variations import chimera, with_legs
 from mothwatch.pipeline.training.photos import Photo
 from mothwatch.pipeline.training.scenes import Props
+from mothwatch.pipeline.training.threads import on_every_core
 from mothwatch.pipeline.training.views import Subject
 from mothwatch.pipeline.vision.findings import KINDS, Kind
 
 
 def cut_outs(photos: Sequence[Pixels], kind: Kind) -> list[Cutout | None]:
-    return list(Parallel(n_jobs=-1, prefer="threads")(delayed(cut_out)(photo, kind, "") for photo in photos))
+    return list(on_every_core(lambda photo: cut_out(photo, kind, ""), photos))
 
 
 def specimens_from(photos: Sequence[Photo]) -> list[Cutout]:
     """The moths that can be cut out, labelled with their names."""
-    jobs = map(delayed(Photo.cutout), photos)
-    return list(filter(None, Parallel(n_jobs=-1, prefer="threads")(jobs)))
+    return list(filter(None, on_every_core(Photo.cutout, photos)))
 
 
 def drawn(kind: Kind, count: int, seed: int = 0) -> list[Cutout]:
@@ -37,8 +36,9 @@ def drawn(kind: Kind, count: int, seed: int = 0) -> list[Cutout]:
         "other_insect": draw_insect,
         "fixture": draw_fixture,
     }
-    jobs = (delayed(painters[kind])(np.random.default_rng([seed, number])) for number in range(count))
-    return list(Parallel(n_jobs=-1, prefer="threads")(jobs))
+    return list(
+        on_every_core(painters[kind], (np.random.default_rng([seed, number]) for number in range(count)))
+    )
 
 
 def chimeras(moths: Sequence[Cutout], count: int) -> list[Cutout]:

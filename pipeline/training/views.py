@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from mothwatch.pipeline.captures.pictures import Pixels
+from mothwatch.pipeline.captures.pictures import Pixels, resized
 from mothwatch.pipeline.simulation.camera import photographed, recolouring
 from mothwatch.pipeline.simulation.chance import one_of
 from mothwatch.pipeline.simulation.composer import Placement, paste
@@ -52,6 +52,19 @@ def portrait_view(subject: Subject, rng: Generator) -> Pixels:
     """Much like the photo itself."""
     scene = _turned(subject.photo, LARGEST_CROP, rng, rng.normal(0, 12))
     return np.asarray(cv2.transform(scene, recolouring(rng.normal(1, 0.1), 0, rng.normal(1, 0.12))), np.uint8)
+
+
+def jittered(square: Pixels, rng: Generator) -> Pixels:
+    """As the published recipes vary it: a random crop, flips about the axes and the diagonal, and colour."""
+    side = len(square)
+    width, height = (side * (rng.uniform(0.8, 0.95) + rng.uniform(-0.05, 0.05, 2))).astype(int)
+    left, top = rng.integers((side - width + 1, side - height + 1))
+    crop = resized(square[top : top + height, left : left + width], side, side)
+    flipped = np.ascontiguousarray(np.rot90(crop[:, :: rng.choice((-1, 1))], int(rng.integers(4))))
+    colours = recolouring(
+        rng.uniform(0.8, 1.2), rng.normal(0, 0.03), rng.uniform(0.8, 1.2), 0.15 * rng.random() ** 2
+    )
+    return np.asarray(cv2.transform(flipped, colours), np.uint8)
 
 
 def _turned(photo: Pixels, side: int, rng: Generator, degrees: float) -> Pixels:

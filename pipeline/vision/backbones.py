@@ -17,6 +17,10 @@ from mothwatch.pipeline.vision.manifest import Weights
 FOLDER_VARIABLE = "MOTHWATCH_BACKBONES"
 
 
+class BackboneUnavailable(MothwatchError):
+    pass
+
+
 def pretrained_backbone(name: str, folder: Path | None = None, **options: Any) -> Any:
     """From `folder`, else from the folder that the user names, else from huggingface.co."""
     if folder is None and (named := os.environ.get(FOLDER_VARIABLE)):
@@ -29,7 +33,7 @@ def pretrained_backbone(name: str, folder: Path | None = None, **options: Any) -
     try:
         return timm.create_model(f"local-dir:{folder}" if folder else name, pretrained=True, **options)
     except (OSError, RuntimeError, HfHubHTTPError) as error:
-        raise MothwatchError(
+        raise BackboneUnavailable(
             f"could not load the backbone {name} from {folder or 'huggingface.co'}: {error}\n"
             f"To work offline, set {FOLDER_VARIABLE} to a copy of huggingface.co/timm/{name}."
         ) from error
@@ -40,6 +44,15 @@ def backbone_name(folder: Path) -> str:
         return str(json.loads((folder / "config.json").read_bytes())["architecture"])
     except (OSError, ValueError, KeyError) as error:
         raise MothwatchError(f"{folder} is not a timm model folder with a config.json: {error}") from error
+
+
+def quick_precision(device: str) -> torch.autocast:
+    """bfloat16 where the hardware has it. Emulated, it is slower than full precision."""
+    if device == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = any(has for name, has in torch.cpu.get_capabilities().items() if "bf16" in name)
+    return torch.autocast(device, torch.bfloat16, enabled=native)
 
 
 class Normalise(nn.Module):

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import timm
 import torch
 from timm.models import VisionTransformer
 from torch import Tensor, nn
@@ -17,7 +18,24 @@ PART_SHARPNESS = 20.0
 
 
 def checksum(backbone: nn.Module) -> float:
-    return float(torch.stack([weight.abs().mean() for weight in backbone.parameters()]).mean())
+    return float(torch.stack([weight.detach().abs().mean() for weight in backbone.parameters()]).mean())
+
+
+def sized_backbone(settings: EncoderSettings, folder: Path | None, weights: Weights) -> Any:
+    """With all of its `weights` given it needs no download; with none it is the pretrained one."""
+    if weights and folder is None:
+        backbone = timm.create_model(settings.backbone, num_classes=0)
+    else:
+        backbone = pretrained_backbone(settings.backbone, folder, num_classes=0)
+    if isinstance(backbone, VisionTransformer):
+        backbone.set_input_size(img_size=(settings.side, settings.side))
+    if weights:
+        backbone.load_state_dict(as_tensors(weights))
+    elif settings.checksum and abs(checksum(backbone) / settings.checksum - 1) > 1e-3:
+        raise MothwatchError(
+            f"the weights found for {settings.backbone} are not those this model was made with"
+        )
+    return backbone
 
 
 class EncoderNetwork(nn.Module):
@@ -30,13 +48,7 @@ class EncoderNetwork(nn.Module):
         super().__init__()
         self.part_count = settings.parts
         self.normalise = Normalise(settings.mean, settings.std)
-        self.backbone = pretrained_backbone(settings.backbone, folder, num_classes=0).requires_grad_(False)
-        if isinstance(self.backbone, VisionTransformer):
-            self.backbone.set_input_size(img_size=(settings.side, settings.side))
-        if settings.checksum and abs(checksum(self.backbone) / settings.checksum - 1) > 1e-3:
-            raise MothwatchError(
-                f"the weights found for {settings.backbone} are not those this model was made with"
-            )
+        self.backbone = sized_backbone(settings, folder, {}).requires_grad_(False)
         tensors = as_tensors(weights)
         self.prototypes = nn.Parameter(tensors.get("prototypes", torch.empty(0)))
         for name, layer in self.backbone.named_modules():

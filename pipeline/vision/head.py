@@ -1,6 +1,7 @@
 """From embeddings to classes: the likeness to each class's mean, in a whitened space.
 
-The head has a closed form, so a species is added by taking one more mean.
+The head has a closed form, so a species is added by taking one more mean. The published recipes train
+last layers instead, which then name the classes.
 """
 
 from dataclasses import dataclass, fields
@@ -9,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from mothwatch.pipeline.vision.manifest import Weights
+from mothwatch.pipeline.errors import MothwatchError
+from mothwatch.pipeline.vision.layers import Layers
+from mothwatch.pipeline.vision.manifest import Weights, weights_under
 
 
 def unit(vectors: NDArray) -> NDArray:
@@ -35,13 +38,35 @@ class Head:
     parts: Branch
     kinds: NDArray | None = None
     """A linear map from the whole's features and a one to the logits of `KINDS`, where it was trained."""
+    layers: Layers | None = None
+
+    @property
+    def has_parts(self) -> bool:
+        return len(self.parts.origin) > 0
+
+    def require_class_means(self) -> None:
+        if self.layers:
+            raise MothwatchError(
+                "this model names moths with trained last layers, which take no further classes or examples. "
+                "Train it again with the new photos, or first give it a head that does: "
+                "mothwatch train PHOTOS --recipe parts --model THIS --out NEW"
+            )
 
     def split(self, embeddings: NDArray) -> tuple[NDArray, NDArray]:
         return embeddings[:, : len(self.whole.origin)], embeddings[:, len(self.whole.origin) :]
 
     def branch_likeness(self, embeddings: NDArray) -> tuple[NDArray, NDArray]:
+        """A model without parts gives the whole's twice."""
         whole, parts = self.split(embeddings)
-        return self.whole.likeness(whole), self.parts.likeness(parts)
+        if self.layers:
+            return self.layers.branch_likeness(whole, parts)
+        of_whole = self.whole.likeness(whole)
+        return of_whole, self.parts.likeness(parts) if self.has_parts else of_whole
+
+    def member_likeness(self, embeddings: NDArray) -> list[NDArray]:
+        """By each member of an ensemble alone. Other models have none."""
+        members = self.layers.member_likeness(self.split(embeddings)[0]) if self.layers else ()
+        return list(members) if len(members) > 1 else []
 
     def likeness(self, embeddings: NDArray) -> NDArray:
         """Log-probabilities are linear in likeness, so this is the geometric mean of both predictions."""
@@ -63,7 +88,8 @@ class Head:
             Branch(*(weights[f"{name}.{field.name}"].astype(np.float32) for field in fields(Branch)))
             for name in ("whole", "parts")
         )
-        return cls(whole, parts, weights.get("kinds"))
+        layers = weights_under(weights, "layers")
+        return cls(whole, parts, weights.get("kinds"), Layers(**layers) if layers else None)
 
     def weights(self) -> Weights:
         weights = {
@@ -71,8 +97,9 @@ class Head:
             for name, branch in (("whole", self.whole), ("parts", self.parts))
             for field, array in vars(branch).items()
         }
-        return (
-            weights
-            if self.kinds is None
-            else weights | {"kinds": np.ascontiguousarray(self.kinds, np.float32)}
+        exact = (
+            {f"layers.{field}": array for field, array in vars(self.layers).items()} if self.layers else {}
         )
+        if self.kinds is not None:
+            exact["kinds"] = self.kinds
+        return weights | {name: np.ascontiguousarray(array, np.float32) for name, array in exact.items()}

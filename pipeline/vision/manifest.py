@@ -1,7 +1,7 @@
 """What a model folder says of itself. Preprocessing is saved here, so a model cannot be fed wrongly."""
 
 import hashlib
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,12 @@ class DetectorSettings(BaseModel, frozen=True):
     """The least longer side, in pixels, at which frames are searched."""
 
 
+class SsdSettings(DetectorSettings, frozen=True):
+    design: Literal["ssd300"]
+    backbone: str = "vgg16.tv_in1k"
+    side: int = 720
+
+
 class EncoderSettings(BaseModel, frozen=True):
     backbone: str = "vit_base_patch14_reg4_dinov2.lvd142m"
     side: int = 224
@@ -27,6 +33,16 @@ class EncoderSettings(BaseModel, frozen=True):
     std: tuple[float, ...] = (0.229, 0.224, 0.225)
     checksum: float | None = None
     """The backbone's mean absolute weight, which tells a wrong download or folder from the right one."""
+
+
+class MemberSettings(EncoderSettings, frozen=True):
+    """Whole networks, as the published recipes train them. Any parts are found by saliency."""
+
+    design: Literal["members"]
+
+    @classmethod
+    def over(cls, backbone: EncoderSettings, parts: int) -> "MemberSettings":
+        return cls.model_validate(backbone.model_dump() | {"design": "members", "parts": parts})
 
 
 class RankCalibration(BaseModel, frozen=True):
@@ -46,13 +62,25 @@ class Calibration(BaseModel, frozen=True):
 
 
 class Manifest(BaseModel, frozen=True):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 1
+    """2 where a network has a `design`, which a reader of format 1 would overlook."""
     name: str
     region: Region | None = None
-    detector: DetectorSettings
-    encoder: EncoderSettings
+    detector: SsdSettings | DetectorSettings
+    encoder: MemberSettings | EncoderSettings
     calibration: Calibration
     taxa: tuple[Taxon, ...]
+
+    def changed(self, **changes: Any) -> "Manifest":
+        """With the oldest format that can hold the changes."""
+        new = self.model_copy(update=changes)
+        has_design = isinstance(new.detector, SsdSettings) or isinstance(new.encoder, MemberSettings)
+        return new.model_copy(update={"format": 2 if has_design else 1})
+
+
+def weights_under(weights: Weights, prefix: str) -> Weights:
+    start = f"{prefix}."
+    return {name.removeprefix(start): array for name, array in weights.items() if name.startswith(start)}
 
 
 def fingerprint(*parts: str | BaseModel | Weights) -> str:

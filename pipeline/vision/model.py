@@ -3,13 +3,26 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from mothwatch.pipeline.vision.detector import Detector
-from mothwatch.pipeline.vision.encoder import Encoder
+from mothwatch.pipeline.vision.detector import Detector, DetectorBlueprint
+from mothwatch.pipeline.vision.encoder import Encoder, EncoderBlueprint
 from mothwatch.pipeline.vision.head import Head
 from mothwatch.pipeline.vision.locality import Locality, Region
-from mothwatch.pipeline.vision.manifest import Manifest, fingerprint
+from mothwatch.pipeline.vision.manifest import Manifest, MemberSettings, SsdSettings, fingerprint
+from mothwatch.pipeline.vision.members import EnsembleEncoder, SaliencyEncoder
 from mothwatch.pipeline.vision.naming import allowed_names
+from mothwatch.pipeline.vision.runtime import Backend
+from mothwatch.pipeline.vision.ssd import SsdDetector
 from mothwatch.pipeline.vision.taxonomy import Taxon
+
+
+def detector_for(blueprint: DetectorBlueprint, backend: Backend) -> Detector:
+    return (SsdDetector if isinstance(blueprint.settings, SsdSettings) else Detector)(blueprint, backend)
+
+
+def encoder_for(blueprint: EncoderBlueprint, backend: Backend) -> Encoder:
+    if not isinstance(blueprint.settings, MemberSettings):
+        return Encoder(blueprint, backend)
+    return (SaliencyEncoder if blueprint.settings.parts else EnsembleEncoder)(blueprint, backend)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import pytest
 from huggingface_hub import hf_hub_download
 
 import mothwatch
-from mothwatch.orchestration import training
+from mothwatch.orchestration import detector_recipes
 from mothwatch.pipeline.captures.pictures import decode, encode_jpeg
 from mothwatch.pipeline.simulation.drawn_moths import drawn_specimens
 from mothwatch.pipeline.simulation.night import NightPlan, SimulatedNight
@@ -86,7 +86,7 @@ def test_adapting_changes_the_backbone_and_names_unseen_photos(photos, unseen_ph
 
 def test_a_detector_learns_a_users_boxes(tmp_path, monkeypatch):
     """These users draw their boxes half as large again, which only fine-tuning can know."""
-    monkeypatch.setattr(training, "SCENES_PER_EPOCH", 160)
+    monkeypatch.setattr(detector_recipes, "SCENES_PER_EPOCH", 160)
     specimens, annotations = drawn_specimens(6, 1), []
     for seed in range(5):
         night = SimulatedNight(NightPlan(frames=1, in_view=12, width=960, height=540, seed=seed), specimens)

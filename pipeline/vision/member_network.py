@@ -1,0 +1,41 @@
+"""One network of a published classifier: a backbone that gives one vector for each picture."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from mothwatch.pipeline.vision.backbones import Normalise, quick_precision
+from mothwatch.pipeline.vision.encoder_network import sized_backbone
+from mothwatch.pipeline.vision.manifest import EncoderSettings, Weights
+
+
+class MemberNetwork(nn.Module):
+    def __init__(self, settings: EncoderSettings, weights: Weights, folder: Path | None, device: str) -> None:
+        """Without `weights` it is the pretrained backbone."""
+        super().__init__()
+        self.device = device
+        self.normalise = Normalise(settings.mean, settings.std)
+        self.backbone = sized_backbone(settings, folder, weights)
+        self.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return self.backbone(self.normalise(pixels)).float()
+
+    def features(self, squares: NDArray) -> NDArray:
+        with torch.no_grad(), quick_precision(self.device):
+            return self(torch.from_numpy(squares).to(self.device)).cpu().numpy()
+
+    def features_and_saliency(self, squares: NDArray, selector: NDArray) -> tuple[NDArray, NDArray]:
+        """How much each pixel moves the features on which the sparse `selector` bases its first class."""
+        pixels = torch.from_numpy(squares).to(self.device).float().requires_grad_()
+        with quick_precision(self.device):
+            features = self(pixels)
+        values = features.detach().cpu().numpy()
+        used = selector[:-1].T[(values @ selector[:-1] + selector[-1]).argmax(axis=1)] != 0
+        used |= ~used.any(axis=1, keepdims=True)
+        chosen = torch.from_numpy(used.astype(np.float32)).to(self.device)
+        (gradient,) = torch.autograd.grad(features, pixels, chosen)
+        return values, gradient.abs().mean(dim=-1).cpu().numpy()
