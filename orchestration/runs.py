@@ -18,6 +18,7 @@ from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.pipeline.vision.locality import Locality
 from mothwatch.pipeline.vision.model import Model
 from mothwatch.storage.home import Home
+from mothwatch.storage.lessons import adopted_lesson, folder_in_use, remember_model
 from mothwatch.storage.models import load_model
 from mothwatch.storage.network import Network, read_network
 from mothwatch.storage.rebuild import ensure_database
@@ -64,7 +65,9 @@ class Run:
         model: Model,
         progress: Progress | None = None,
         cluster: Cluster | None = None,
+        asked_model: Path | None = None,
     ) -> None:
+        self._asked_model = asked_model
         self.home, self.source, self.model, self.cluster = home, source, model, cluster
         self.urgent = False
         """Whether its nights go ahead of other runs' on the cluster."""
@@ -78,6 +81,8 @@ class Run:
             return
         network = read_network(self.source, known_stations(self.home))
         self.report, self._planned = Report(notices=list(network.notices)), selection
+        if notice := self._adoption_notice():
+            self.report.notices.append(notice)
         names = self._selected(network, selection)
         with ThreadPoolExecutor(min(STATIONS_LISTED_AT_ONCE, self.source.requests_in_flight)) as pool:
             for plan in pool.map(partial(self._plan_station, network, selection, listing), names):
@@ -96,6 +101,7 @@ class Run:
         self.progress.start(sum(job.files_to_read for _, job in report.due))
         try:
             ensure_database(self.home)
+            remember_model(self.home, self._asked_model)
             for batch in self._batches():
                 report.outcomes += batch
                 yield batch
@@ -145,6 +151,13 @@ class Run:
         with self.progress.night(task.station.name, job.night, job.files_to_read) as advance:
             return compute_night(task, self.source, self.model, advance)
 
+    def _adoption_notice(self) -> str | None:
+        if not (self._asked_model and (lesson := adopted_lesson(self.home))):
+            return None
+        if lesson.fingerprint != self.model.fingerprint:
+            return f"{self.model.name} was asked for, so the adopted model {lesson.name} is not used."
+        return f"Using the adopted model {lesson.name}. `mothwatch adopt --back` returns to the one before."
+
     def _naming_notice(self, locality: Locality) -> str | None:
         if notice := self.model.region_notice(locality):
             return notice
@@ -176,6 +189,8 @@ def open_run(
     progress: Progress | None = None,
 ) -> Run:
     """With a scheduler, `device` is the workers', and this machine needs none."""
-    cluster = Cluster(scheduler, model_folder, device) if scheduler else None
-    frames, model = open_source(source), load_model(model_folder, "cpu" if cluster else device)
-    return Run(home, frames, model, progress, cluster)
+    frames, folder = open_source(source), folder_in_use(home, model_folder)
+    cluster = Cluster(scheduler, folder, device) if scheduler else None
+    return Run(
+        home, frames, load_model(folder, "cpu" if cluster else device), progress, cluster, model_folder
+    )

@@ -19,6 +19,7 @@ from mothwatch.orchestration.dashboard_server import (
     listening_address,
 )
 from mothwatch.orchestration.instance import dagster_home
+from mothwatch.orchestration.jobs import running_jobs
 from mothwatch.orchestration.runs import open_run
 from mothwatch.orchestration.settings import Settings
 from mothwatch.orchestration.supervisor import supervising
@@ -47,7 +48,7 @@ def serve(home: Home, settings: Settings, ui_port: int, dashboard_port: int | No
         held = home.lock("serve").acquire(blocking=False)
     except Timeout:
         raise MothwatchError(f"another `mothwatch serve` is working in {home.path}") from None
-    with held, supervising(CHATTER, home.scratch / "serve-processes.json") as supervisor:
+    with held, supervising(CHATTER, home.scratch / "serve-processes.json") as supervisor, running_jobs(home):
         address = listening_address("Dagster's UI", ui_port)
         dashboard = dashboard_process(home, dashboard_port) if dashboard_port else None
         folder = dagster_home(home).resolve()
@@ -62,14 +63,14 @@ def serve(home: Home, settings: Settings, ui_port: int, dashboard_port: int | No
         ui = ["mothwatch.orchestration.dagster_ui", address, str(ui_port)]
         supervisor.start("Dagster's UI", PYTHON + ui, environment, folder)
         print(f"Watching {source.address}. Results go to {home.path}. Ctrl-C stops it.", flush=True)
-        starting = {"Dagster's UI": (ui_port, "/server_info")}
+        starting = {"Dagster's UI": (ui_port, "/server_info", LOOPBACK, f"http://{LOOPBACK}:{ui_port}")}
         if dashboard and dashboard_port:
             supervisor.start("the dashboard", dashboard.arguments, dashboard.environment, folder)
-            starting["The dashboard"] = (dashboard_port, HEALTH_PATH)
+            starting["The dashboard"] = (dashboard_port, HEALTH_PATH, dashboard.host, dashboard.url)
         while supervisor.keeps_running(0.5):
-            for name, (port, path) in list(starting.items()):
-                if answers(port, path):
-                    print(f"{name} is at http://{LOOPBACK}:{port}", flush=True)
+            for name, (port, path, host, url) in list(starting.items()):
+                if answers(port, path, host):
+                    print(f"{name} is at {url}", flush=True)
                     del starting[name]
 
 
@@ -78,7 +79,7 @@ def _environment(home: Home, settings: Settings, source: str, dagster_folder: Pa
     chosen = {
         HOME_VARIABLE: str(home.path),
         "MOTHWATCH_SOURCE": source,
-        "MOTHWATCH_MODEL": str(model_folder(settings.model)),
+        "MOTHWATCH_MODEL": str(model_folder(settings.model)) if settings.model else "",
         "MOTHWATCH_DEVICE": settings.device,
         "MOTHWATCH_SCHEDULER": settings.scheduler or "",
         "DAGSTER_HOME": str(dagster_folder),

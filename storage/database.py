@@ -4,7 +4,7 @@ import hashlib
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 from duckdb import DuckDBPyConnection as Connection
@@ -36,6 +36,7 @@ def reading(home: Home, station: str | None = None) -> Iterator[Connection]:
             connection.execute(f"SET VARIABLE mothwatch_station = {literal(file_name(station))}")
         if home.database.exists():
             _attach(connection, home, str(home.database), "(READ_ONLY)")
+            _stand_in_for_newer_tables(connection, home)
         else:
             _refuse_lost_database(home)
             _lay_out(connection, home)
@@ -75,6 +76,13 @@ def insert(connection: Connection, table: str, rows: "pa.Table") -> None:
         connection.unregister("new_rows")
 
 
+def records(connection: Connection, query: str, parameters: object = None) -> list[dict[str, Any]]:
+    """A query's rows, each by column name."""
+    result = connection.execute(query, parameters)
+    names = [column[0] for column in result.description]
+    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+
 def literal(text: str) -> str:
     """Text as SQL, for the few statements that take no parameters."""
     return "'" + text.replace("'", "''") + "'"
@@ -98,6 +106,17 @@ def _has_nights(home: Home, folder: str = "*") -> bool:
     return any(home.path.glob(f"record/nights/{folder}/*.parquet"))
 
 
+def _stand_in_for_newer_tables(connection: Connection, home: Home) -> None:
+    """A file from an earlier release reads like a current one, until the first writer makes it so."""
+    present = {name for (name,) in connection.execute("SELECT table_name FROM duckdb_tables()").fetchall()}
+    if absent := [table for table in TABLES if not table.query and table.name not in present]:
+        statements = [_create_table(table, "TEMP") for table in absent]
+        statements += [
+            _create_view(table, home, _has_nights(home), "TEMP") for table in TABLES if table.query
+        ]
+        connection.execute(";\n".join(statements))
+
+
 def _lay_out(connection: Connection, home: Home) -> None:
     """Create whatever the schema has and the file lacks."""
     has_nights = _has_nights(home)
@@ -110,21 +129,21 @@ def _lay_out(connection: Connection, home: Home) -> None:
         connection.execute(f"{script}; COMMENT ON TABLE published IS '{layout}'")
 
 
-def _create_table(table: Table) -> str:
+def _create_table(table: Table, lifetime: str = "") -> str:
     columns = ", ".join(f'"{column.name}" {column.type}' for column in table.columns)
-    return f"CREATE TABLE IF NOT EXISTS {table.name} ({columns})"
+    return f"CREATE {lifetime} TABLE IF NOT EXISTS {table.name} ({columns})"
 
 
-def _create_view(table: Table, home: Home, has_nights: bool) -> str:
+def _create_view(table: Table, home: Home, has_nights: bool, lifetime: str = "") -> str:
     query = table.query or ""
     if reads_record := any(f"{{{part}}}" in query for part in RECORD_PARTS):
         query = query.format_map({part: _record_part(part, home) for part in RECORD_PARTS})
     if reads_record and not has_nights:
         # DuckDB refuses a pattern that matches no file.
         columns = ", ".join(f'NULL::{column.type} AS "{column.name}"' for column in table.columns)
-        return f"CREATE OR REPLACE VIEW {table.name} AS SELECT {columns} WHERE false"
+        return f"CREATE OR REPLACE {lifetime} VIEW {table.name} AS SELECT {columns} WHERE false"
     columns = ", ".join(f'"{column.name}"' for column in table.columns)
-    return f"CREATE OR REPLACE VIEW {table.name} AS SELECT {columns} FROM ({query})"
+    return f"CREATE OR REPLACE {lifetime} VIEW {table.name} AS SELECT {columns} FROM ({query})"
 
 
 def _record_part(part: str, home: Home) -> str:

@@ -6,11 +6,16 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import quote
+
+from pydantic import BaseModel, ValidationError
 
 from mothwatch.pipeline.errors import MothwatchError
 
 UNFINISHED = ".unfinished"
+
+Stored = TypeVar("Stored", bound=BaseModel)
 
 
 @contextmanager
@@ -45,3 +50,19 @@ def remove_drafts(path: Path) -> None:
 def file_name(text: str) -> str:
     """Any text as one harmless path component, which URL-decodes to the text."""
     return re.sub(r"[^\w-]", lambda match: quote(match[0], safe="").replace(".", "%2E"), text)
+
+
+def numbers_in(folder: Path) -> list[int]:
+    """Of the files or folders that are named by a number, in order."""
+    names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208
+    return sorted(int(stem) for name in names if (stem := name.partition(".")[0]).isdecimal())
+
+
+def read_stored(path: Path, kind: type[Stored]) -> Stored:
+    """A JSON file of the record, whose field `format` admits the versions that this release reads."""
+    try:
+        return kind.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        if error.errors()[0]["loc"] == ("format",):
+            raise MothwatchError(f"{path} was written by a newer Mothwatch; upgrade to use it") from error
+        raise MothwatchError(f"{path} is damaged; restore it from a backup") from error

@@ -1,6 +1,6 @@
 """Reading a night from its file."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import ValidationError
 
@@ -18,6 +19,7 @@ from mothwatch.pipeline.captures.nights import Header
 from mothwatch.pipeline.captures.quality import Quality
 from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.pipeline.population.abundance import Moth
+from mothwatch.pipeline.review.resolving import MachineTrack, Tracks
 from mothwatch.pipeline.vision.findings import KINDS, Detections, View
 from mothwatch.storage.home import refuse_newer
 from mothwatch.storage.night_format import CONTENT_COLUMNS, CORNERS, FORMAT_KEY, HALF, HEADER_KEY, PARTS, Row
@@ -51,7 +53,7 @@ class NightFile:
 
     def versions(self) -> dict[str, str]:
         """The version of each frame, by key."""
-        table = self._read("frames", ["key", "version"])
+        table = self.read("frames", ["key", "version"])
         return dict(zip(table["key"].to_pylist(), table["version"].to_pylist(), strict=True))
 
     def frames(self, with_detections: bool = True) -> list[Frame]:
@@ -62,7 +64,7 @@ class NightFile:
         return [_view(row) for row in self._rows("views")]
 
     def census(self) -> Census:
-        rows = self._read("individuals", ["individual", "kind", "taxon", "rank", "track", "resting_box"])
+        rows = self.read("individuals", ["individual", "kind", "taxon", "rank", "track", "resting_box"])
         last = (self.header.summary.frames if self.header.summary else 0) - 1
         census = Census([], [])
         for row in rows.to_pylist():
@@ -75,23 +77,58 @@ class NightFile:
                 census.sitters.append(Sitter(name, tuple(row["resting_box"]), first, final, crop))
         return census
 
+    def machine_tracks(self) -> list[MachineTrack]:
+        rows = self.read("individuals", ["individual", "kind", "taxon", "rank"]).to_pylist()
+        return [MachineTrack(*row.values()) for row in rows]
+
+    def tracks(self) -> Tracks:
+        frames = self.read("frames", ["key", "digest", "captured_at"])
+        tracks = self.machine_tracks()
+        ids = pa.array([track.id for track in tracks], pa.string())
+        boxes = self.read("detections", ["individual", "position", *CORNERS]).drop_null()
+        views = self.read("views", ["individual", "key", "position"]).drop_null()
+        owners, viewed = (pc.index_in(one["individual"], ids) for one in (boxes, views))
+        owners, positions = owners.to_numpy().astype(np.int64), boxes["position"].to_numpy()
+        # A track has one box on a frame, so the two together tell which box a view was cut from.
+        cut_from = viewed.to_numpy().astype(np.int64) * len(frames)
+        cut_from += pc.index_in(views["key"], frames["key"]).to_numpy()
+        view_rows = pc.index_in(owners * len(frames) + positions, pa.array(cut_from))
+        return Tracks(
+            self.header.model_fingerprint,
+            frames["key"].to_pylist(),
+            frames["digest"].to_pylist(),
+            frames["captured_at"].to_numpy().tolist(),
+            tracks,
+            positions,
+            np.column_stack([boxes[corner].to_numpy() for corner in CORNERS]),
+            owners,
+            views["position"].take(view_rows).fill_null(-1).to_numpy(),
+        )
+
     def best_crop(self, individual: str) -> bytes | None:
-        table = self._read("views", ["individual", "jpeg"], individual)
-        names = table["individual"].to_pylist()
-        return table["jpeg"][names.index(individual)].as_py() if individual in names else None
+        crops = self.views_of([individual], ["jpeg"])["jpeg"]
+        return crops[0].as_py() if len(crops) else None
 
-    def _rows(self, part: str) -> list[Row]:
-        return self._read(part, list(PARTS[part])).to_pylist()
+    def views_of(self, individuals: Collection[str], columns: list[str]) -> pa.Table:
+        """With the column `individual` too."""
+        table = self.read("views", ["individual", *columns], individuals)
+        return table.filter(pc.is_in(table["individual"], pa.array(individuals, pa.string())))
 
-    def _read(self, part: str, columns: list[str], individual: str | None = None) -> pa.Table:
+    def read(self, part: str, columns: list[str], individuals: Collection[str] | None = None) -> pa.Table:
+        """With `individuals`, only the row groups that may hold any of them."""
         metadata = self._file.metadata
-        groups = [at for at in range(metadata.num_row_groups) if _holds(metadata.row_group(at), "part", part)]
-        if individual:
-            groups = [at for at in groups if _holds(metadata.row_group(at), "individual", individual)]
+        groups = [
+            at for at in range(metadata.num_row_groups) if _holds(metadata.row_group(at), "part", [part])
+        ]
+        if individuals is not None:
+            groups = [at for at in groups if _holds(metadata.row_group(at), "individual", individuals)]
         return self._file.read_row_groups(groups, columns, use_threads=False)
 
+    def _rows(self, part: str) -> list[Row]:
+        return self.read(part, list(PARTS[part])).to_pylist()
+
     def _detections(self) -> dict[int, Detections]:
-        table = self._read("detections", ["position", *CORNERS, "score", "size", *KINDS, "looks"])
+        table = self.read("detections", ["position", *CORNERS, "score", "size", *KINDS, "looks"])
         boxes, kinds = (np.column_stack([table[c].to_numpy() for c in names]) for names in (CORNERS, KINDS))
         scores, sizes, looks = table["score"].to_numpy(), table["size"].to_numpy(), table["looks"]
         found = {}
@@ -119,10 +156,10 @@ def _best_crop(path: Path, individual: str) -> bytes | None:
         return file.best_crop(individual)
 
 
-def _holds(group: pq.RowGroupMetaData, column: str, value: str) -> bool:
+def _holds(group: pq.RowGroupMetaData, column: str, values: Collection[str]) -> bool:
     chunks = (group.column(at) for at in range(group.num_columns))
     known = next(chunk for chunk in chunks if chunk.path_in_schema == column).statistics
-    return known.has_min_max and known.min <= value <= known.max
+    return known.has_min_max and any(known.min <= value <= known.max for value in values)
 
 
 def _frame(row: Row, header: Header, detections: Detections | None) -> Frame:

@@ -1,6 +1,6 @@
 """Writing a night to its file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, astuple
 from datetime import datetime
 from pathlib import Path
@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from mothwatch.pipeline.captures.fixtures import resting_box
 from mothwatch.pipeline.captures.frames import Frame, detected, used
-from mothwatch.pipeline.captures.nights import Night
+from mothwatch.pipeline.captures.nights import Header, Night
 from mothwatch.pipeline.vision.findings import KINDS
 from mothwatch.storage.files import replacing
 from mothwatch.storage.home import FORMAT
@@ -28,22 +28,33 @@ from mothwatch.storage.night_format import (
 )
 
 ROWS_PER_GROUP = {"frames": 100_000, "detections": 100_000, "individuals": 100_000, "views": 256}
+INCOMPRESSIBLE = ("jpeg", "embedding")
+# Parquet names a nested column by the path to each of its leaves.
+LEAVES = [
+    *(field.name for field in SCHEMA),
+    *(f"{name}.list.element" for name in ("quality", "track", "resting_box")),
+    *(f"candidates.list.element.{name}" for name in ("taxon", "probability")),
+    "parts.list.element.list.element",
+]
 
 
-def write_night(path: Path, night: Night) -> None:
-    stamp = {FORMAT_KEY: str(FORMAT), HEADER_KEY: night.header.model_dump_json()}
-    tables = {
+def parts_of(night: Night) -> dict[str, pa.Table]:
+    return {
         "frames": _table("frames", [_frame_row(at, frame) for at, frame in enumerate(night.frames)]),
         "detections": _detections_table(night),
         "individuals": _table("individuals", list(_individual_rows(night))),
         "views": _table("views", list(_view_rows(night))),
     }
+
+
+def write_parts(path: Path, header: Header, tables: Mapping[str, pa.Table]) -> None:
+    stamp = {FORMAT_KEY: str(FORMAT), HEADER_KEY: header.model_dump_json()}
     with (
         replacing(path) as draft,
         pq.ParquetWriter(
             draft,
             SCHEMA,
-            compression="zstd",
+            compression={name: "none" if name in INCOMPRESSIBLE else "zstd" for name in LEAVES},
             use_dictionary=[field.name for field in SCHEMA if field.type == TEXT],
             write_statistics=["part", "individual"],
             write_page_checksum=True,

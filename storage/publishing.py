@@ -19,7 +19,10 @@ from mothwatch.pipeline.population.abundance import count
 from mothwatch.storage.database import Connection, insert, reading, writing
 from mothwatch.storage.home import Home
 from mothwatch.storage.night_reader import Census, open_night
-from mothwatch.storage.record import StationRecord, known_stations, read_checklist, read_model_taxa
+from mothwatch.storage.record import StationRecord, known_stations
+from mothwatch.storage.reviewed_nights import catch_up, review_nights, reviewed_nights
+from mothwatch.storage.verdict_log import is_behind, take_in_entries
+from mothwatch.storage.vocabularies import add_what_nights_refer_to
 
 RULES = 1
 """Raise this when health, fixtures or counts are judged differently, and every station is judged again."""
@@ -44,13 +47,16 @@ def publish(home: Home, stations: Iterable[str]) -> None:
     with home.lock("publishing"):
         with reading(home) as connection:
             updates = [_update(connection, StationRecord(home, name)) for name in stations]
-        if due := [update for update in updates if update]:
+            behind = is_behind(connection, home)
+        if behind or any(updates):
             with writing(home) as connection:
-                for update in due:
+                catch_up(connection, home)
+                for update in filter(None, updates):
                     _apply(connection, home, update)
 
 
 def restore_stations(connection: Connection, home: Home) -> None:
+    take_in_entries(connection, home)
     for name in known_stations(home):
         if update := _update(connection, StationRecord(home, name)):
             _apply(connection, home, update)
@@ -150,27 +156,9 @@ def _apply(connection: Connection, home: Home, update: _Update) -> None:
         connection.execute(stale, [update.station, update.unchanged])
     for table, rows in update.rows.items():
         insert(connection, table, pa.Table.from_pylist(rows))
-    _add_what_nights_refer_to(connection, home)
-
-
-def _add_what_nights_refer_to(connection: Connection, home: Home) -> None:
-    models = "SELECT model_fingerprint FROM nights EXCEPT SELECT model_fingerprint FROM model_taxa"
-    for (model,) in connection.execute(models).fetchall():
-        stored = read_model_taxa(home, model)
-        rows = [
-            {"model_fingerprint": model, "model": stored.model, "taxon": taxon.name}
-            | taxon.model_dump(include={"rank", "genus", "family", "english_name", "gbif_key"})
-            for taxon in stored.taxa
-        ]
-        insert(connection, "model_taxa", pa.Table.from_pylist(rows))
-    checklists = (
-        "SELECT checklist FROM nights WHERE checklist NOT NULL EXCEPT SELECT checklist FROM checklists"
+    add_what_nights_refer_to(connection, home)
+    # Here, under the writers' lock, so that no verdict can come between reading and writing.
+    nights = {row["night"] for row in update.rows["nights"]}.union(
+        reviewed_nights(connection, update.station)
     )
-    for (checklist,) in connection.execute(checklists).fetchall():
-        names = read_checklist(home, checklist)
-        insert(connection, "checklists", pa.table({"checklist": [checklist] * len(names), "taxon": names}))
-    # A rebuild would not bring back what no night uses any more, and the two must agree.
-    for table, key in (("model_taxa", "model_fingerprint"), ("checklists", "checklist")):
-        connection.execute(
-            f"DELETE FROM {table} WHERE {key} NOT IN (SELECT {key} FROM nights WHERE {key} NOT NULL)"
-        )
+    review_nights(connection, StationRecord(home, update.station), nights.difference(update.unchanged))

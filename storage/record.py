@@ -1,10 +1,12 @@
 """The record: where each station's nights and settings lie, and how they are saved."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
+import pyarrow as pa
 from filelock import BaseFileLock
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
@@ -15,7 +17,7 @@ from mothwatch.pipeline.vision.taxonomy import Taxon
 from mothwatch.storage.files import file_name, remove_drafts, write_whole
 from mothwatch.storage.home import Home
 from mothwatch.storage.night_reader import open_night
-from mothwatch.storage.night_writer import write_night
+from mothwatch.storage.night_writer import parts_of, write_parts
 
 SET_ASIDE = "set-aside"
 LONGEST_FOLDER_NAME = 240
@@ -85,16 +87,25 @@ class StationRecord:
 
     def save(self, night: Night) -> None:
         """The caller holds the night's lock. A night that has lost all its frames to others disappears."""
-        header, path = night.header, self.path(night.header.night)
-        remove_drafts(path)
-        if not night.frames:
+        if night.frames:
+            self.save_parts(night.header, parts_of(night), night.taxa, night.checklist)
+        else:
+            remove_drafts(path := self.path(night.header.night))
             path.unlink(missing_ok=True)
-            return
-        if not (taxa := _model_path(self.home, header.model_fingerprint)).exists():
-            write_whole(taxa, ModelTaxa(model=header.model, taxa=night.taxa).model_dump_json().encode())
-        if header.checklist and not (checklist := _checklist_path(self.home, header.checklist)).exists():
-            write_whole(checklist, NAMES.dump_json(night.checklist or ()))
-        write_night(path, night)
+
+    def save_parts(
+        self,
+        header: Header,
+        parts: Mapping[str, pa.Table],
+        taxa: tuple[Taxon, ...],
+        checklist: tuple[str, ...] | None,
+    ) -> None:
+        remove_drafts(self.path(header.night))
+        if not (path := _model_path(self.home, header.model_fingerprint)).exists():
+            write_whole(path, ModelTaxa(model=header.model, taxa=taxa).model_dump_json().encode())
+        if header.checklist and not (path := _checklist_path(self.home, header.checklist)).exists():
+            write_whole(path, NAMES.dump_json(checklist or ()))
+        write_parts(self.path(header.night), header, parts)
 
 
 def known_stations(home: Home) -> dict[str, Station]:

@@ -35,6 +35,32 @@ MODEL_FINGERPRINT = Column("model_fingerprint", "VARCHAR", "Changes with any wei
 DEPLOYMENT = Column("deployment", "INTEGER", "Counts from 1 within a station, in order of `since`.")
 SOURCE = Column("source", "VARCHAR", "The folder or `s3://` address that it was last read from.")
 CHECKLIST = Column("checklist", "VARCHAR", "The id of the species checklist that applied, if any.")
+KIND = Column("kind", "VARCHAR", "`moth`, `other_insect` or `fixture`.")
+ACTION = Column("action", "INTEGER", "The action's number, from 1.")
+REVIEWER = Column("reviewer", "VARCHAR", "Who gave the verdict.")
+TRACK = Column("track", "VARCHAR", "The id that the machine gave the track.")
+MACHINE_TAXON = Column("machine_taxon", "VARCHAR", "The machine's name; null unless it took it for a moth.")
+SEEN = (
+    Column("first_seen", "TIMESTAMP", "Local time; null where only the order of frames is known."),
+    Column("last_seen", "TIMESTAMP", "Local time."),
+    Column("frames", "INTEGER", "How many frames show it."),
+)
+COUNT = (
+    STATION,
+    NIGHT,
+    TAXON,
+    RANK,
+    Column("individuals", "INTEGER", "How many moths got this name and no more specific one."),
+    Column("peak", "INTEGER", "The most of them on one frame."),
+)
+DESCRIBED = (
+    Column("taxon", "VARCHAR", "Its scientific name."),
+    RANK,
+    Column("genus", "VARCHAR", "If known."),
+    Column("family", "VARCHAR", "If known."),
+    Column("english_name", "VARCHAR", "If known."),
+    Column("gbif_key", "BIGINT", "Its key in the GBIF backbone, if known."),
+)
 PLACE = (
     Column("latitude", "DOUBLE", "Degrees north, if known."),
     Column("longitude", "DOUBLE", "Degrees east, if known."),
@@ -133,34 +159,49 @@ TABLES: tuple[Table, ...] = (
         "detections",
         "box",
         (STATION, NIGHT, KEY, *BOX, INDIVIDUAL, Column("score", "FLOAT", "The detector's score, 0 to 1.")),
-        "FROM {detections} WHERE individual IS NOT NULL",
+        """SELECT box.* REPLACE (coalesce(moved.individual, box.individual) AS individual)
+           FROM {detections} box LEFT JOIN regrouped moved
+               ON (moved.station, moved.night, moved.track, moved.key)
+                = (box.station, box.night, box.individual, box.key)
+           WHERE box.individual IS NOT NULL""",
     ),
     Table(
         "individuals",
-        "insect or object followed through a night",
+        "insect or object followed through a night, with verdicts applied",
         (
             STATION,
             NIGHT,
             INDIVIDUAL,
-            Column("kind", "VARCHAR", "`moth`, `other_insect` or `fixture`."),
+            KIND,
             Column("taxon", "VARCHAR", "A scientific name; null unless it is a moth."),
             RANK,
-            Column("confidence", "FLOAT", "In that name, 0 to 1."),
-            Column("first_seen", "TIMESTAMP", "Local time; null where only the order of frames is known."),
-            Column("last_seen", "TIMESTAMP", "Local time."),
-            Column("frames", "INTEGER", "How many frames show it."),
+            Column(
+                "confidence", "FLOAT", "The machine's in that name, 0 to 1; null where a reviewer gave it."
+            ),
+            *SEEN,
             Column(
                 "candidates",
                 "STRUCT(taxon VARCHAR, probability FLOAT)[]",
                 "The five likeliest classes, before any rejection or roll-up.",
             ),
+            Column("reviewer", "VARCHAR", "Who gave or confirmed the name; null where only the machine did."),
+            MACHINE_TAXON,
         ),
-        """SELECT seen.* REPLACE (
-               if(put.individual IS NULL, kind, 'fixture') AS kind,
-               if(put.individual IS NULL, taxon, NULL) AS taxon,
-               if(put.individual IS NULL, rank, NULL) AS rank,
-               if(put.individual IS NULL, confidence, NULL) AS confidence)
-           FROM {individuals} seen LEFT JOIN stayed_put put USING (station, night, individual)""",
+        """SELECT seen.station, seen.night, coalesce(r.individual, seen.individual) AS individual,
+               coalesce(r.kind, if(put.individual IS NULL, seen.kind, 'fixture')) AS kind,
+               CASE WHEN r.track NOT NULL THEN r.taxon
+                    WHEN put.individual IS NULL THEN coalesce(renamed.taxon, seen.taxon) END AS taxon,
+               CASE WHEN r.track NOT NULL THEN r.rank
+                    WHEN put.individual IS NULL THEN coalesce(renamed.rank, seen.rank) END AS rank,
+               if(put.individual IS NULL AND r.reviewer IS NULL, seen.confidence, NULL) AS confidence,
+               coalesce(r.first_seen, seen.first_seen) AS first_seen,
+               coalesce(r.last_seen, seen.last_seen) AS last_seen,
+               coalesce(r.frames, seen.frames) AS frames, seen.candidates, r.reviewer,
+               if(put.individual IS NULL, coalesce(renamed.taxon, seen.taxon), NULL) AS machine_taxon
+           FROM {individuals} seen LEFT JOIN stayed_put put USING (station, night, individual)
+           LEFT JOIN renamed ON renamed.old_name = seen.taxon
+           LEFT JOIN reviewed r ON (r.station, r.night, r.track) = (seen.station, seen.night, seen.individual)
+           WHERE r.track IS NULL OR r.individual NOT NULL""",
     ),
     Table(
         "views",
@@ -179,19 +220,18 @@ TABLES: tuple[Table, ...] = (
             Column("encoder", "VARCHAR", "The fingerprint of the network that made `embedding`."),
             Column("embedding", "BLOB", "Little-endian float16 values; null for what is plainly no moth."),
         ),
-        "FROM {views}",
+        """SELECT kept.* REPLACE (coalesce(moved.individual, kept.individual) AS individual,
+                                  coalesce(moved.view, kept.position) AS position)
+           FROM {views} kept LEFT JOIN regrouped moved
+               ON (moved.station, moved.night, moved.track, moved.key)
+                = (kept.station, kept.night, kept.individual, kept.key)""",
     ),
+    Table("abundance", "station, usable night and moth taxon, with verdicts applied", COUNT),
     Table(
-        "abundance",
-        "station, usable night and moth taxon",
-        (
-            STATION,
-            NIGHT,
-            TAXON,
-            RANK,
-            Column("individuals", "INTEGER", "How many moths got this name and no more specific one."),
-            Column("peak", "INTEGER", "The most of them on one frame."),
-        ),
+        "machine_abundance",
+        "station, usable night and moth taxon, as the machine counted. Trends rest on it",
+        COUNT,
+        "FROM abundance ANTI JOIN reviewed_nights USING (station, night) UNION ALL FROM before_review",
     ),
     Table(
         "stayed_put",
@@ -201,21 +241,113 @@ TABLES: tuple[Table, ...] = (
     Table(
         "model_taxa",
         "class of each model that has been used",
+        (MODEL_FINGERPRINT, MODEL, *DESCRIBED),
+    ),
+    Table(
+        "taught_taxa",
+        "class of a model in use that reviewers' examples have made nameable somewhere",
         (
             MODEL_FINGERPRINT,
-            MODEL,
-            Column("taxon", "VARCHAR", "Its scientific name."),
-            RANK,
-            Column("genus", "VARCHAR", "If known."),
-            Column("family", "VARCHAR", "If known."),
-            Column("english_name", "VARCHAR", "If known."),
-            Column("gbif_key", "BIGINT", "Its key in the GBIF backbone, if known."),
+            DESCRIBED[0],
+            Column("taught", "VARCHAR", "Where: `in_region` of the model, `abroad`, or `both`."),
         ),
+    ),
+    Table(
+        "taxa",
+        "class of a model in use, or taxon that a standing verdict names",
+        DESCRIBED,
+        """SELECT DISTINCT ON (taxon) * FROM (
+               FROM reviewed_taxa SEMI JOIN (FROM actions WHERE NOT undone) USING (action)
+               UNION ALL BY NAME FROM model_taxa)
+           WHERE taxon NOT IN (SELECT old_name FROM renamed)
+           ORDER BY taxon, family IS NULL, action DESC NULLS LAST, gbif_key, english_name""",
     ),
     Table(
         "checklists",
         "name on a species checklist. A night with a checklist gives no other species name",
         (CHECKLIST, Column("taxon", "VARCHAR", "A scientific name.")),
+    ),
+    Table(
+        "actions",
+        "action of a reviewer, undone or not",
+        (
+            ACTION,
+            REVIEWER,
+            Column("given_utc", "TIMESTAMP", "When."),
+            Column("what", "VARCHAR", "`name`, `split`, `merge`, `rename` or `undo`."),
+            Column("individuals", "INTEGER", "How many it concerns."),
+            Column("name", "VARCHAR", "The name that it gives, where that is one for all."),
+            Column("old_name", "VARCHAR", "The name that a `rename` replaces."),
+            Column("undoes", "INTEGER", "The action that an `undo` takes back."),
+            Column("undone", "BOOLEAN", "Whether a later action has taken it back."),
+        ),
+    ),
+    Table(
+        "verdicts",
+        "individual in an action, under the night and id that it had then",
+        (
+            ACTION,
+            Column("position", "INTEGER", "Its place in the action, from 0."),
+            STATION,
+            NIGHT,
+            INDIVIDUAL,
+            TRACK,
+            REVIEWER,
+            Column("name", "VARCHAR", "A taxon, `other_insect` or `fixture`; null in a split or merge."),
+            Column("audit_of", "VARCHAR", "The fingerprint of the model whose random audit drew it."),
+            Column(
+                "anchors",
+                "STRUCT(key VARCHAR, digest VARCHAR, box DOUBLE[])[]",
+                "The frames and boxes by which it is found again.",
+            ),
+        ),
+    ),
+    Table(
+        "reviewed",
+        "individual that standing verdicts have named or regrouped, or track merged into another",
+        (
+            STATION,
+            NIGHT,
+            TRACK,
+            Column("individual", "VARCHAR", "Its id now; null for a track that was merged into another."),
+            KIND,
+            Column("taxon", "VARCHAR", "A scientific name; null unless it is a moth."),
+            RANK,
+            *SEEN,
+            Column("reviewer", "VARCHAR", "Who named it last; null if it was only regrouped."),
+            Column("action", "INTEGER", "The action that named it last."),
+            MACHINE_TAXON,
+            Column(
+                "slot", "INTEGER", "Its place, by id, among the night's tracks with that `machine_taxon`."
+            ),
+            Column("audited", "BOOLEAN", "Whether it was named in the random audit of the night's model."),
+        ),
+    ),
+    Table(
+        "regrouped",
+        "box of a track that was split or merged; for Mothwatch's own use",
+        (STATION, NIGHT, TRACK, KEY, INDIVIDUAL, Column("view", "INTEGER", "Its `position` in `views`.")),
+    ),
+    Table(
+        "reviewed_nights",
+        "night that a verdict or a renamed taxon bears on; for Mothwatch's own use",
+        (
+            STATION,
+            NIGHT,
+            Column("actions", "INTEGER[]", "The standing actions that have a verdict on its frames."),
+            Column("basis", "VARCHAR", "A fingerprint of its rows in `abundance`."),
+        ),
+    ),
+    Table("before_review", "row of `machine_abundance` on those nights; for Mothwatch's own use", COUNT),
+    Table(
+        "reviewed_taxa",
+        "taxon that an action names; for Mothwatch's own use",
+        (ACTION, *DESCRIBED, Column("own", "BOOLEAN", "Whether a reviewer brought it in.")),
+    ),
+    Table(
+        "renamed",
+        "name that reviewers have replaced everywhere",
+        (Column("old_name", "VARCHAR", "Such as `Morphospecies 3`."), *DESCRIBED),
     ),
     Table(
         "published",

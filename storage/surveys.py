@@ -18,6 +18,7 @@ COUNTED = "status = 'complete' AND trigger IS DISTINCT FROM 'motion'"
 
 
 def read_survey(connection: Connection, home: Home) -> Survey:
+    """Cameras count under the machine's names. People review recent seasons most, so theirs would make trends."""
     index = show_imports(connection, home)
     cameras = connection.sql(f"SELECT {', '.join(setups.NEEDED)} FROM nights WHERE {COUNTED}").df()
     cameras = cameras[["station", "night"]].assign(setup=setups.setup_names(cameras))
@@ -28,7 +29,7 @@ def read_survey(connection: Connection, home: Home) -> Survey:
     connection.execute(
         """CREATE TEMP TABLE survey_taxa AS
            SELECT taxon, min(rank) AS rank, (row_number() OVER (ORDER BY taxon) - 1)::INTEGER AS place
-           FROM (SELECT taxon, rank FROM abundance UNION SELECT taxon, rank FROM imported_names)
+           FROM (SELECT taxon, rank FROM machine_abundance UNION SELECT taxon, rank FROM imported_names)
            GROUP BY taxon"""
     )
     given = [name for (name,) in connection.sql("SELECT taxon FROM imported_names").fetchall()]
@@ -42,7 +43,10 @@ def read_survey(connection: Connection, home: Home) -> Survey:
             JOIN survey_nights n ON (n.station, n.night::DATE) = (c.station, c.night)
                 AND setup {is_} '{MANUAL}'
             JOIN survey_taxa t USING (taxon)"""
-        for table, moths, is_ in (("abundance", "individuals", "<>"), ("imported_counts", "count", "="))
+        for table, moths, is_ in (
+            ("machine_abundance", "individuals", "<>"),
+            ("imported_counts", "count", "="),
+        )
     )
     row, column, moths = connection.sql(entries).fetchnumpy().values()
     counts = sparse.csc_array((np.asarray(moths, np.int64), (row, column)), (len(nights), len(taxa)))

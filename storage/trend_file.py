@@ -27,7 +27,7 @@ def trend_file(home: Home) -> Path:
 def current_basis(connection: Connection, home: Home) -> str:
     """A fingerprint of all that trends depend on, for a connection from `reading`."""
     sums = connection.sql(
-        f"""SELECT (SELECT sum(hash(station, night, taxon, individuals)) FROM abundance),
+        f"""SELECT (SELECT sum(hash(station, night, taxon, individuals)) FROM machine_abundance),
                    (SELECT sum(hash(status, {", ".join(NEEDED)})) FROM nights),
                    (SELECT sum(hash(taxon, rank, genus, family, english_name)) FROM model_taxa),
                    (SELECT sum(hash(station)) FROM stations)"""

@@ -56,9 +56,18 @@ CREATE TEMP VIEW boxes AS
     FROM detections JOIN watched w USING (station, night) JOIN shown USING (id, key);
 CREATE TEMP TABLE insects AS
     SELECT id, individual, id || ':' || individual AS insect,
-           if(kind = 'moth', taxon, 'Arthropoda') AS taxon, if(kind = 'moth', rank, 'phylum') AS rank,
-           model, if(kind = 'moth', round(least(confidence, 1)::DOUBLE, 4), NULL) AS confidence
-    FROM individuals JOIN watched USING (station, night) WHERE kind <> 'fixture'
+           CASE WHEN kind <> 'moth' THEN 'Arthropoda'
+                WHEN informal IS NULL THEN i.taxon ELSE coalesce(genus, family, 'Lepidoptera') END AS taxon,
+           CASE WHEN kind <> 'moth' THEN 'phylum' WHEN informal IS NULL THEN i.rank
+                WHEN genus NOT NULL THEN 'genus' WHEN family NOT NULL THEN 'family' ELSE 'order' END AS rank,
+           informal, model, reviewer, given_utc,
+           if(kind = 'moth' AND reviewer IS NULL, round(least(confidence, 1)::DOUBLE, 4), NULL) AS confidence
+    FROM individuals i JOIN watched USING (station, night)
+    LEFT JOIN (SELECT taxon AS informal, genus, family FROM export_taxa
+               WHERE NOT matched AND NOT regexp_full_match(taxon, '[A-Z][a-z]+ [a-z-]+')) ON informal = i.taxon
+    LEFT JOIN (SELECT station, night, individual, given_utc FROM reviewed JOIN actions USING (action))
+        USING (station, night, individual)
+    WHERE kind <> 'fixture'
 """
 DEPLOYMENTS = """
 SELECT id AS deploymentID, 'station:' || url_encode(station) AS locationID, station AS locationName,
@@ -81,9 +90,10 @@ SELECT media AS mediaID, id AS deploymentID,
        if(lower(key) LIKE '%.png', 'image/png', 'image/jpeg') AS fileMediatype
 FROM shown ORDER BY id, position
 """
-NAMED = """'animal' AS observationType, taxon AS scientificName, 1 AS count, model AS classifiedBy,
-    'machine' AS classificationMethod, confidence AS classificationProbability,
-    'rank:' || rank AS observationTags"""
+NAMED = """'animal' AS observationType, taxon AS scientificName, 1 AS count,
+    coalesce(reviewer, model) AS classifiedBy, if(reviewer IS NULL, 'machine', 'human') AS classificationMethod,
+    strftime(given_utc, '%Y-%m-%dT%H:%M:%SZ') AS classificationTimestamp, confidence AS classificationProbability,
+    concat_ws(' | ', 'rank:' || rank, 'morphospecies:' || replace(informal, '|', '/')) AS observationTags"""
 EVENTS = f"""
 SELECT insect AS observationID, id AS deploymentID, insect AS eventID, eventStart, eventEnd,
        'event' AS observationLevel, {NAMED}

@@ -25,7 +25,7 @@ LICENCES = {
 }
 ABSTRACT = (
     "Moths counted at light, one event per station and night. A night without an event was not sampled. "
-    "MachineObservation marks names given by a model, and HumanObservation those given by people. "
+    "MachineObservation marks cameras' counts, named by a model unless verified, and HumanObservation people's. "
     "A genus, family or order holds only the moths that got no finer name."
 )
 
@@ -59,8 +59,11 @@ possible AS (
     WHERE n.identified_by = 'human' AND s.identified_by = 'human'
     UNION ALL
     SELECT id, taxon FROM sampled n JOIN model_taxa USING (model_fingerprint)
-    WHERE in_trends AND species_named AND taxon IN (SELECT taxon FROM species WHERE identified_by = 'machine')
-      AND (n.checklist IS NULL OR (n.checklist, taxon) IN (SELECT (checklist, taxon) FROM checklists)))
+    LEFT JOIN taught_taxa USING (model_fingerprint, taxon)
+    WHERE in_trends AND taxon IN (SELECT taxon FROM species WHERE identified_by = 'machine')
+      AND coalesce(taught, 'in_region') IN ('both', if(species_named, 'in_region', 'abroad'))
+      AND (n.checklist IS NULL OR taught NOT NULL
+           OR (n.checklist, taxon) IN (SELECT (checklist, taxon) FROM checklists)))
 SELECT DISTINCT id, taxon, 'species' AS rank, 0 AS individuals
 FROM possible ANTI JOIN export_counts USING (id, taxon)
 """
@@ -80,8 +83,10 @@ SELECT id AS eventID, id || ':' || url_encode(taxon) AS occurrenceID,
        CASE scientificName WHEN taxon THEN c.rank WHEN genus THEN 'genus' WHEN family THEN 'family'
             ELSE 'order' END AS taxonRank,
        taxon AS verbatimIdentification, 'Animalia' AS kingdom, 'Lepidoptera' AS "order", family,
-       if(scientificName = taxon, english_name, NULL) AS vernacularName, model AS identifiedBy,
-       if(identified_by = 'machine', 'unverified', NULL) AS identificationVerificationStatus,
+       if(scientificName = taxon, english_name, NULL) AS vernacularName,
+       if(reviewed = individuals, reviewers, model || coalesce(' | ' || reviewers, '')) AS identifiedBy,
+       CASE WHEN reviewed = individuals THEN 'verified' WHEN reviewed > 0 THEN 'partly verified'
+            WHEN identified_by = 'machine' THEN 'unverified' END AS identificationVerificationStatus,
        if(simulated, 'Simulated', NULL) AS occurrenceRemarks
 FROM ({rows}) c JOIN sampled USING (id) LEFT JOIN export_taxa USING (taxon) ORDER BY id, taxon
 """
@@ -89,8 +94,8 @@ FROM ({rows}) c JOIN sampled USING (id) LEFT JOIN export_taxa USING (taxon) ORDE
 
 def export_darwin_core(home: Home, out: Path, options: ExportOptions, absences: bool = True) -> list[str]:
     """Returns what GBIF would find lacking. Without `absences`, only a night without any moth has one."""
-    parts = ["SELECT id, taxon, rank, individuals FROM export_counts", EMPTY_NIGHTS]
-    rows = " UNION ALL ".join(f"({part})" for part in ([*parts, ABSENCES] if absences else parts))
+    parts = ["FROM export_counts", EMPTY_NIGHTS]
+    rows = " UNION ALL BY NAME ".join(f"({part})" for part in ([*parts, ABSENCES] if absences else parts))
     values = {
         "uncertainty": options.uncertainty_metres,
         "precision": options.precision,
@@ -119,7 +124,9 @@ def export_darwin_core(home: Home, out: Path, options: ExportOptions, absences: 
         if unknown := rows_in(
             connection, "export_taxa SEMI JOIN export_counts USING (taxon) WHERE NOT matched"
         ):
-            notices.append(f"{unknown} imported names are not in the taxonomy; see verbatimIdentification.")
+            notices.append(
+                f"{unknown} names that people gave are not in the taxonomy; see verbatimIdentification."
+            )
     if not (options.creator and options.licence):
         notices.append("GBIF takes an archive only with --creator and --licence.")
     return notices

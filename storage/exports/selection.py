@@ -11,6 +11,7 @@ from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.storage.database import Connection, reading
 from mothwatch.storage.home import Home
 from mothwatch.storage.imported_counts import show_imports
+from mothwatch.storage.review_cards import Scope
 from mothwatch.storage.surveys import COUNTED
 from mothwatch.storage.trends import as_known
 
@@ -63,18 +64,23 @@ WHERE (len($stations::VARCHAR[]) = 0 OR list_contains($stations, station))
 COUNTS = """
 CREATE TEMP TABLE export_taxa AS
     SELECT * FROM (
-        SELECT taxon, rank, genus, family, english_name, gbif_key, true AS matched FROM model_taxa
+        SELECT *, rank IN ('genus', 'family') OR taxon NOT IN (SELECT taxon FROM reviewed_taxa WHERE own) AS matched
+            FROM taxa
         UNION ALL BY NAME SELECT * EXCLUDE (given) FROM imported_names
         UNION ALL BY NAME SELECT genus AS taxon, 'genus' AS rank, genus, family, true AS matched
-            FROM model_taxa
-        UNION ALL BY NAME SELECT family AS taxon, 'family' AS rank, family, true AS matched FROM model_taxa)
+            FROM taxa
+        UNION ALL BY NAME SELECT family AS taxon, 'family' AS rank, family, true AS matched FROM taxa)
     WHERE taxon NOT NULL
     QUALIFY row_number() OVER (PARTITION BY taxon ORDER BY gbif_key, english_name, family) = 1;
 CREATE TEMP VIEW export_counts AS
-    SELECT id, taxon, rank, individuals, peak
-    FROM abundance JOIN export_nights USING (station, night) WHERE identified_by = 'machine'
+    SELECT id, taxon, rank, individuals, peak, coalesce(reviewed, 0) AS reviewed, reviewers
+    FROM abundance JOIN export_nights USING (station, night)
+    LEFT JOIN (SELECT station, night, taxon, count(reviewer)::INTEGER AS reviewed,
+                      string_agg(DISTINCT reviewer, ' | ' ORDER BY reviewer) AS reviewers
+               FROM reviewed GROUP BY ALL) USING (station, night, taxon)
+    WHERE identified_by = 'machine'
     UNION ALL
-    SELECT id, taxon, rank, count, NULL
+    SELECT id, taxon, rank, count, NULL, NULL, NULL
     FROM imported_counts JOIN export_nights USING (station, night) WHERE identified_by = 'human'
 """
 
@@ -110,6 +116,14 @@ def selected(home: Home, options: ExportOptions) -> Iterator[Connection]:
             yield connection
         except IOException as error:
             raise MothwatchError(f"could not export: {error}") from error
+
+
+def scope_of(connection: Connection, options: ExportOptions) -> Scope:
+    """For a connection from `selected`."""
+    stations = (
+        connection.sql("SELECT DISTINCT station FROM export_nights").fetchall() if options.stations else []
+    )
+    return Scope(tuple(name for (name,) in stations), options.first, options.last)
 
 
 def rows_in(connection: Connection, rows: str) -> int:

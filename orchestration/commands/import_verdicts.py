@@ -1,0 +1,55 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+
+LISTED = 20
+
+
+@app.command()
+def import_verdicts(
+    file: Annotated[Path, typer.Argument(help="A CSV file of station, night, individual, taxon, reviewer.")],
+    reviewer: Annotated[str | None, typer.Option(help="For the rows that name no reviewer.")] = None,
+    skip_unknown: Annotated[
+        bool, typer.Option("--skip-unknown", help="Pass over ids that no longer exist, instead of stopping.")
+    ] = False,
+) -> None:
+    """Add a specialist's names. `mothwatch export review` writes a sheet to fill in."""
+    from mothwatch.storage import verdicts_file
+    from mothwatch.storage.home import open_home
+
+    done = verdicts_file.import_verdicts(open_home(), file, reviewer, skip_unknown)
+    if done.action:
+        number = done.action.number
+        print(f"Stored {done.action.individuals:,} verdicts. `mothwatch undo {number}` takes them back.")
+    else:
+        print("There is no new verdict, so nothing was stored.")
+    if done.repeated:
+        print(f"{done.repeated:,} rows were stored before.")
+    if done.blank:
+        print(f"{done.blank:,} rows have no taxon and were passed over.")
+    for title, items in (
+        ("Passed over, since their ids no longer exist, are the lines", done.skipped_lines),
+        ("Check the spelling of these new taxa", done.new_taxa),
+    ):
+        if items:
+            more = f" and {len(items) - LISTED:,} more" if len(items) > LISTED else ""
+            print(f"{title}: {', '.join(map(str, items[:LISTED]))}{more}.")
+
+
+@app.command()
+def undo(
+    action: Annotated[
+        int, typer.Argument(help="The action's number, as an import or the dashboard gave it.")
+    ],
+    reviewer: Annotated[str | None, typer.Option(help="Who undoes it. Default: your login name.")] = None,
+) -> None:
+    """Take back an import of verdicts, or any other action of a reviewer."""
+    from getpass import getuser
+
+    from mothwatch.storage import verdicts
+    from mothwatch.storage.home import open_home
+
+    print(f"{verdicts.undo(open_home(), action, reviewer or getuser()).summary}.")

@@ -1,0 +1,48 @@
+from getpass import getuser
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+
+
+@app.command()
+def teach(
+    adopt: Annotated[bool, typer.Option("--adopt", help="Adopt the new model at once.")] = False,
+    model: Annotated[
+        Path | None,
+        typer.Option(envvar="MOTHWATCH_MODEL", help="The model to teach. Default: that of the latest run."),
+    ] = None,
+) -> None:
+    """Build a new model from the current one and the verdicts, and compare the two."""
+    from mothwatch.orchestration import adopting
+    from mothwatch.orchestration.lesson_reports import print_lesson
+    from mothwatch.orchestration.teaching import teach_home
+    from mothwatch.storage.home import open_home
+
+    home = open_home()
+    print_lesson(lesson := teach_home(home, getuser(), model))
+    if adopt:
+        print(adopting.adopt(home, lesson.number, getuser()).summary)
+    else:
+        print(f"Nothing has changed yet. `mothwatch adopt {lesson.number}` names all nights again with it.")
+
+
+@app.command("adopt")
+def adopt_model(
+    number: Annotated[int | None, typer.Argument(min=1, help="A taught model. Default: the latest.")] = None,
+    back: Annotated[bool, typer.Option("--back", help="Go back to the model that was used before.")] = False,
+) -> None:
+    """Use a taught model from now on, and name the history again without opening a frame."""
+    if back and number:
+        raise typer.BadParameter("give either a number or --back")
+    from mothwatch.orchestration.adopting import adopt
+    from mothwatch.storage.home import open_home
+    from mothwatch.storage.lessons import lesson_before, read_lessons
+
+    home = open_home()
+    chosen = (
+        lesson_before(home) if back else number or max((one.number for one in read_lessons(home)), default=1)
+    )
+    print(adopt(home, chosen, getuser()).summary)

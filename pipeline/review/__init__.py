@@ -1,0 +1,1 @@
+"""What reviewers say about individuals, and what is learnt from it."""

@@ -1,0 +1,37 @@
+"""How two models did on the same verdicts."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import BaseModel
+
+Outcome = Literal["right", "wrong", "unnamed"]
+
+
+class Score(BaseModel, frozen=True):
+    right: int = 0
+    wrong: int = 0
+    unnamed: int = 0
+    """Left at a higher rank, which is true but says less."""
+
+    @property
+    def total(self) -> int:
+        return self.right + self.wrong + self.unnamed
+
+    @classmethod
+    def of(cls, outcomes: Sequence[Outcome]) -> "Score":
+        return cls(**{outcome: outcomes.count(outcome) for outcome in set(outcomes)})
+
+
+class TaxonScores(BaseModel, frozen=True):
+    taxon: str
+    current: Score
+    taught: Score
+
+
+class Comparison(BaseModel, frozen=True):
+    nights: int = 0
+    """Those that were held out in turn. With none, there is no comparison."""
+    current: Score = Score()
+    taught: Score = Score()
+    taxa: tuple[TaxonScores, ...] = ()

@@ -1,0 +1,87 @@
+"""What a home has to teach from: its verdicts and its reviewed observations."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from mothwatch.pipeline.captures.pictures import decode
+from mothwatch.pipeline.review.grouping import common_look
+from mothwatch.pipeline.review.looks import looks_of
+from mothwatch.pipeline.review.teaching import Example
+from mothwatch.pipeline.vision.crops import LARGEST_CROP
+from mothwatch.pipeline.vision.locality import Locality
+from mothwatch.pipeline.vision.model import Model
+from mothwatch.storage.database import Connection, reading
+from mothwatch.storage.home import Home
+from mothwatch.storage.observations import reviewed_observations
+from mothwatch.storage.record import known_stations
+from mothwatch.storage.review_cards import Scope
+from mothwatch.storage.review_looks import describe, unreviewed_moths
+from mothwatch.storage.review_taxa import Names
+from mothwatch.storage.verdict_log import last_action
+from mothwatch.storage.verdicts import Ref
+
+MOST_PER_TAXON = 100
+BACKDROP_MOTHS, FEWEST_PER_STATION, MOST_PER_STATION = 3000, 50, 300
+# A taxon's examples are taken in turn from each of its stations and nights.
+NAMED = f"""
+SELECT station, night, individual, taxon, action FROM (
+    SELECT *, row_number() OVER (PARTITION BY station, night, taxon ORDER BY individual) AS turn
+    FROM reviewed WHERE reviewer NOT NULL AND rank <> 'order')
+QUALIFY row_number() OVER (PARTITION BY taxon ORDER BY turn, hash(individual)) <= {MOST_PER_TAXON}
+ORDER BY station, night, individual"""
+
+
+@dataclass(frozen=True)
+class Material:
+    examples: list[Example]
+    last_action: int
+    undescribed: int
+    """Verdicts on individuals that have no embedding from this model's encoder."""
+    not_moths: int
+
+
+def read_material(home: Home, model: Model) -> Material:
+    stations = known_stations(home)
+    with reading(home) as connection:
+        names, last = Names(connection), last_action(connection)
+        rows = {Ref(*row[:3]): row[3:] for row in connection.execute(NAMED).fetchall()}
+        taxa = {name: names.taxon(name) for name in {name for name, _ in rows.values()}}
+        examples = []
+        sample = BACKDROP_MOTHS // max(1, len({ref.station for ref in rows}))
+        for station, refs in groupby(rows, lambda ref: ref.station):
+            named = describe(connection, home, list(refs), model)
+            if not named.refs:
+                continue
+            others = _unreviewed(connection, home, station, model, sample)
+            backdrop = common_look(np.vstack([named.looks, others]))
+            for ref, look, side in zip(named.refs, named.looks, named.sides, strict=True):
+                (name, action), locality = rows[ref], stations[station].locality(ref.night)
+                examples.append(
+                    Example(taxa[name], look, backdrop, side, locality, (str(ref.night), station), action)
+                )
+        query = "SELECT count(reviewer) FROM reviewed WHERE kind <> 'moth'"
+        ((not_moths,),) = connection.execute(query).fetchall()
+    return Material(
+        [*examples, *_observed(home, model, names, last)], last, len(rows) - len(examples), not_moths
+    )
+
+
+def _unreviewed(connection: Connection, home: Home, station: str, model: Model, sample: int) -> np.ndarray:
+    most = min(max(sample, FEWEST_PER_STATION), MOST_PER_STATION)
+    return describe(
+        connection, home, unreviewed_moths(connection, home, Scope((station,)), "true", most), model
+    ).looks
+
+
+def _observed(home: Home, model: Model, names: Names, action: int) -> list[Example]:
+    examples = []
+    for one in reviewed_observations(home):
+        embedding = one.embedding
+        if one.encoder != model.encoder.fingerprint:
+            embedding = model.encoder.describe([decode(one.crop).pixels])[0].embedding
+        (look,) = looks_of(model.head, embedding[None], np.ones(1, int))
+        locality = Locality(one.latitude, one.longitude)
+        examples.append(Example(names.taxon(one.taxon), look, 0.0, LARGEST_CROP, locality, None, action))
+    return examples

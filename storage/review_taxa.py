@@ -1,0 +1,110 @@
+"""The names that a reviewer can give."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from mothwatch.pipeline.errors import MothwatchError
+from mothwatch.pipeline.population.names import NameIndex, spelling
+from mothwatch.pipeline.review.actions import FIXTURE, OTHER_INSECT
+from mothwatch.pipeline.vision.taxonomy import Taxon
+from mothwatch.storage.database import Connection, reading
+from mothwatch.storage.home import Home
+from mothwatch.storage.models import model_taxa
+from mothwatch.storage.vocabularies import TAXON_FIELDS, renames, taxa_from
+
+LONGEST_TEXT = 120
+MORPHOSPECIES = "Morphospecies"
+OTHER_ORDERS = """Araneae Blattodea Coleoptera Dermaptera Diptera Ephemeroptera Hemiptera Hymenoptera Mantodea
+    Mecoptera Megaloptera Neuroptera Odonata Opiliones Orthoptera Plecoptera Psocodea Trichoptera"""
+NOT_MOTHS = {
+    **dict.fromkeys(
+        map(spelling, (OTHER_INSECT, "not a moth", "not moth", "no moth", "non-moth")), OTHER_INSECT
+    ),
+    **dict.fromkeys(map(spelling, OTHER_ORDERS.split()), OTHER_INSECT),
+    **dict.fromkeys(map(spelling, (FIXTURE, "not an insect", "debris")), FIXTURE),
+}
+OWN = "taxon IN (SELECT taxon FROM reviewed_taxa WHERE own)"
+
+
+class Names:
+    """Reads what reviewers type. A taxon that it returns has a `label` unless a reviewer brought it in."""
+
+    def __init__(self, connection: Connection) -> None:
+        home_taxa = taxa_from(connection, f"SELECT {TAXON_FIELDS} FROM taxa ORDER BY taxon")
+        self._own = {name for (name,) in connection.execute(f"SELECT taxon FROM taxa WHERE {OWN}").fetchall()}
+        self._index = NameIndex([*home_taxa, *model_taxa()])
+        self._renamed = {spelling(old): new.name for old, new in renames(connection).items()}
+
+    def read(self, given: str | Taxon, follow_renames: bool = True) -> Taxon | str:
+        """A taxon, or one of the kinds that are no moth."""
+        text = plain_text(given if isinstance(given, str) else given.name, "name")
+        if kind := NOT_MOTHS.get(spelling(text)):
+            return kind
+        if not re.search(r"\w", text):
+            raise MothwatchError(f'"{text}" is no name; write Lepidoptera for a moth that cannot be named')
+        text = self._renamed.get(spelling(text), text) if follow_renames else text
+        taxon = self._index.match(_conventional(text))
+        if taxon.name in self._index.by_name and taxon.name not in self._own:
+            return taxon.model_copy(update={"label": taxon.name})
+        if isinstance(given, Taxon):
+            return given.model_copy(update={"label": "", "name": taxon.name, "taught": None})
+        if (
+            taxon.name not in self._own
+            and re.fullmatch(r"[A-Z][a-z]+", taxon.name)
+            and taxon.rank != "family"
+        ):
+            if taxon.name.endswith(("inae", "oidea")):
+                raise MothwatchError(f"{text} is of a rank that is not kept; give a species, genus or family")
+            taxon = taxon.model_copy(update={"rank": "genus", "genus": taxon.name})
+        return taxon.model_copy(update={"label": ""})
+
+    def taxon(self, given: str | Taxon, follow_renames: bool = True) -> Taxon:
+        if isinstance(taxon := self.read(given, follow_renames), str):
+            raise MothwatchError(f"{given if isinstance(given, str) else given.name} is not a moth's name")
+        return taxon
+
+
+def plain_text(text: str, what: str) -> str:
+    text = unicodedata.normalize("NFC", " ".join(text.split()))
+    if not text:
+        raise MothwatchError(f"the {what} is empty")
+    if len(text) > LONGEST_TEXT:
+        raise MothwatchError(f"the {what} is longer than {LONGEST_TEXT} characters")
+    if not text.isprintable():
+        raise MothwatchError(f"the {what} holds an invisible character; type it anew")
+    return text
+
+
+def next_morphospecies(connection: Connection) -> Taxon:
+    """Also an undone or renamed one keeps its number, which may stand in somebody's notes."""
+    query = rf"""SELECT coalesce(max(try_cast(regexp_extract(taxon, '^{MORPHOSPECIES} (\d+)$', 1, 'i') AS BIGINT)), 0)
+                 FROM (SELECT taxon FROM reviewed_taxa UNION ALL SELECT taxon FROM model_taxa)"""
+    return Taxon(label="", name=f"{MORPHOSPECIES} {connection.execute(query).fetchall()[0][0] + 1}")
+
+
+def known_taxa(home: Home) -> list[Taxon]:
+    with reading(home) as connection:
+        index = NameIndex(taxa_from(connection, f"SELECT {TAXON_FIELDS} FROM taxa ORDER BY taxon"))
+    return sorted(index.by_name.values(), key=lambda taxon: taxon.name)
+
+
+def own_taxa(home: Home) -> list[Taxon]:
+    with reading(home) as connection:
+        return taxa_from(connection, f"SELECT {TAXON_FIELDS} FROM taxa WHERE {OWN} ORDER BY taxon")
+
+
+def match_taxon(home: Home, text: str) -> Taxon:
+    return match_taxa(home, [text])[0]
+
+
+def match_taxa(home: Home, names: Iterable[str | Taxon]) -> list[Taxon]:
+    with reading(home) as connection:
+        return list(map(Names(connection).taxon, names))
+
+
+def _conventional(text: str) -> str:
+    """`eacles imperialis` as `Eacles imperialis`, and `Eacles sp.` as `Eacles`."""
+    if (text.islower() or text.isupper()) and re.fullmatch(r"[a-z]+(?: [a-z0-9.-]+)?", text, re.IGNORECASE):
+        text = text.capitalize()
+    return re.sub(r"^([A-Z][a-z]+) spp?\.?$", r"\1", text)
