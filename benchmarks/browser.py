@@ -27,6 +27,8 @@ DRAWN = """() => {
     // The slider changes the frame without drawing the rest of the page again.
     const filters = pairs => String(pairs.filter(([name]) => name !== 'frame').sort());
     return filters(drawnFor) === filters([...new URLSearchParams(location.search)])
+        && (!document.querySelector('[data-item]') || document.querySelector('[data-item].cursor') !== null)
+        && !('saving' in document.documentElement.dataset)
         && document.querySelector('[data-test-script-state="notRunning"]') !== null
         && !document.querySelector('[data-stale="true"], [data-testid="stSkeleton"]')
         && [...document.querySelectorAll('[class*="st-key-chart-"]')]
@@ -41,9 +43,9 @@ def free_port() -> int:
 
 
 @contextmanager
-def dashboard(home: Path) -> Iterator[str]:
+def dashboard(home: Path, *options: object, port: int | None = None) -> Iterator[str]:
     """Yields the address that `mothwatch dashboard` prints."""
-    with rig.start(home, "dashboard", "--port", free_port()) as process:
+    with rig.start(home, "dashboard", "--port", port or free_port(), *options) as process:
         try:
             printed = []
             for line in process.stdout:

@@ -1,4 +1,4 @@
-"""The dashboard's server: `python -m mothwatch.dashboard ADDRESS PORT`."""
+"""The dashboard's server: `python -m mothwatch.dashboard PORT`."""
 
 import sys
 from contextlib import suppress
@@ -13,9 +13,9 @@ from starlette.websockets import WebSocket
 from mothwatch.dashboard import palette
 from mothwatch.dashboard.results import read_ahead
 from mothwatch.dashboard.shell import draw_page
+from mothwatch.dashboard.uploads import MOST_MEGABYTES, limited_uploads
+from mothwatch.storage.browse_access import Access, is_loopback, read_access, read_sign_in
 
-# Checking the name keeps out web pages whose own name has been pointed at this machine.
-HOSTS = ["localhost", "127.0.0.1"]
 OPTIONS = {
     "browser.gatherUsageStats": False,
     "client.showErrorDetails": "none",
@@ -24,9 +24,15 @@ OPTIONS = {
     "logger.enableRich": False,
     "logger.hideWelcomeMessage": True,
     "logger.level": "warning",
+    # Streamlit also reads settings from the working folder, and these must not be changed from there.
     "server.baseUrlPath": "",
+    "server.enableAgentApi": False,
+    "server.enableStaticServing": False,
+    "server.enableXsrfProtection": True,
     "server.fileWatcherType": "none",
     "server.headless": True,
+    "server.maxUploadSize": MOST_MEGABYTES,
+    "server.trustedUserHeaders": "{}",
     "theme.base": "light",
     "theme.backgroundColor": palette.PAPER,
     "theme.baseRadius": "8px",
@@ -52,11 +58,24 @@ def own_pages_only(app: ASGIApp) -> ASGIApp:
     return checked
 
 
+def own_names(access: Access) -> list[str]:
+    """Checking the name keeps out web pages whose own name has been pointed at this machine."""
+    if not access.is_open_to_all:
+        return ["*"]
+    own = [access.address] if is_loopback(access.address) else []
+    return ["localhost", "127.0.0.1", "[::1]", *own]
+
+
 if __name__ == "__main__":
-    address, port = sys.argv[1:]
-    guards = [Middleware(TrustedHostMiddleware, allowed_hosts=HOSTS), Middleware(own_pages_only)]
+    access, port = read_access(), int(sys.argv[1])
+    guards = [
+        Middleware(TrustedHostMiddleware, allowed_hosts=own_names(access)),
+        Middleware(own_pages_only),
+        Middleware(limited_uploads),
+    ]
+    secrets = {"auth": read_sign_in(access.sign_in).auth.model_dump(mode="json")} if access.sign_in else None
     Thread(target=read_ahead, daemon=True).start()
     with suppress(KeyboardInterrupt):
-        st.App(draw_page, middleware=guards).run(
-            config={**OPTIONS, "server.address": address, "server.port": int(port)}
+        st.App(draw_page, secrets=secrets, middleware=guards).run(
+            config={**OPTIONS, "server.address": access.address, "server.port": port}
         )

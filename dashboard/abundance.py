@@ -17,7 +17,7 @@ ALL_STATIONS = ""
 
 
 def abundance_card(selection: Selection, nights: pd.DataFrame, title: object = "Abundance over time") -> None:
-    step = _step(nights["night"])
+    step = step_for(nights["night"])
     pooled = "" if step == "D" else f", by {STEPS[step]}"
     explanation = (
         f"Moths per complete night{pooled}. A dot at 0 is a true zero, and a gap was not sampled. "
@@ -35,21 +35,12 @@ def abundance_card(selection: Selection, nights: pd.DataFrame, title: object = "
         apart = stations <= len(palette.SERIES) and (bool(selection.stations) or sparse)
         table = tally(nights, step, apart)
         highest = table["moths_per_night"].fillna(table["moths_per_partial_night"]).max()
-        first, last = table["from"].min(), table["to"].max()
-        margin = max((last - first) * 0.02, pd.Timedelta(days=1))
-        few_days = {"dtick": 86_400_000, "tickformat": "%-d %b<br>%Y"} if (last - first).days < 6 else {}
         figure = charts.figure(
             [*_count_traces(table, selection, step), *_effort_traces(table, selection)],
             height=360 + 10 * (stations if apart else 0),
             barmode="stack",
             showlegend=True,
-            xaxis={
-                "anchor": "y2",
-                "type": "date",
-                "range": [first - margin, last + margin],
-                "showgrid": False,
-            }
-            | few_days,
+            xaxis=date_axis(table) | {"anchor": "y2"},
             yaxis=charts.from_zero("Moths per night", highest) | {"domain": [0.27, 1]},
             yaxis2={
                 "domain": [0, 0.17],
@@ -87,9 +78,16 @@ def tally(nights: pd.DataFrame, step: str, apart: bool) -> pd.DataFrame:
     return table
 
 
-def _step(nights: pd.Series) -> str:
+def date_axis(periods: pd.DataFrame) -> dict[str, object]:
+    first, last = periods["from"].min(), periods["to"].max()
+    margin = max((last - first) * 0.02, pd.Timedelta(days=1))
+    few_days = {"dtick": 86_400_000, "tickformat": "%-d %b<br>%Y"} if (last - first).days < 6 else {}
+    return {"type": "date", "range": [first - margin, last + margin], "showgrid": False, **few_days}
+
+
+def step_for(nights: pd.Series, most_points: int = MOST_POINTS) -> str:
     days = pd.Series(nights.unique())
-    return next((step for step in STEPS if days.dt.to_period(step).nunique() <= MOST_POINTS), "Y")
+    return next((step for step in STEPS if days.dt.to_period(step).nunique() <= most_points), "Y")
 
 
 def _count_traces(table: pd.DataFrame, selection: Selection, step: str) -> Iterator[charts.Trace]:
@@ -120,7 +118,7 @@ def _count_traces(table: pd.DataFrame, selection: Selection, step: str) -> Itera
 def _line(rows: pd.DataFrame, step: str) -> charts.Trace:
     """It breaks wherever a period is missing."""
     breaks = np.flatnonzero(np.diff(rows["from"].dt.to_period(step).astype("int64")) > 1) + 1
-    x = np.insert(np.array(_middles(rows), object), breaks, np.array(None))
+    x = np.insert(np.array(middles(rows), object), breaks, np.array(None))
     y = np.insert(rows["moths_per_night"].to_numpy(), breaks, np.nan)
     return {"x": x, "y": y, "mode": "lines", "hoverinfo": "skip", "showlegend": False}
 
@@ -135,7 +133,7 @@ def _points(rows: pd.DataFrame, series: Selection, name: str, value: str, state:
     ]
     return {
         "mode": "markers",
-        "x": _middles(rows),
+        "x": middles(rows),
         "y": rows[value].tolist(),
         "customdata": [_link(series, *period) for period in periods],
         **charts.hovers([wording.span(*period) for period in periods], [name] * len(rows), amounts),
@@ -153,7 +151,7 @@ def _effort_traces(table: pd.DataFrame, selection: Selection) -> Iterator[charts
             "type": "bar",
             "name": label,
             "yaxis": "y2",
-            "x": _middles(rows),
+            "x": middles(rows),
             "y": rows[state].tolist(),
             "width": [0.8 * 86_400_000 * ((end - start).days + 1) for start, end in periods],
             # The outline keeps a single night visible on an axis of years.
@@ -175,5 +173,5 @@ def _periods(rows: pd.DataFrame) -> list[tuple[date, date]]:
     return list(zip(rows["from"].dt.date, rows["to"].dt.date, strict=True))
 
 
-def _middles(rows: pd.DataFrame) -> list[str]:
+def middles(rows: pd.DataFrame) -> list[str]:
     return (rows["from"] + (rows["to"] - rows["from"]) / 2).dt.strftime("%Y-%m-%d %H:%M").tolist()

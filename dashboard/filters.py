@@ -9,7 +9,7 @@ import streamlit as st
 from mothwatch.dashboard.selection import Selection
 from mothwatch.dashboard.wording import plain_name
 from mothwatch.pipeline.errors import MothwatchError
-from mothwatch.pipeline.vision.taxonomy import UNNAMED
+from mothwatch.pipeline.vision.taxonomy import UNNAMED, Taxon
 from mothwatch.storage.browse_counts import CAMERA, MANUAL, Counts
 
 METHODS = {CAMERA: "Cameras", MANUAL: "Manual traps"}
@@ -80,18 +80,16 @@ def one_of(
 
 
 def stations(
-    counts: Counts, label: str = "Stations", name: str = "station", empty: str = "All"
+    known: Collection[str], label: str = "Stations", name: str = "station", empty: str = "All"
 ) -> tuple[str, ...]:
-    chosen = asked(name, counts.stations.index)
-    st.multiselect(label, list(counts.stations.index), placeholder=empty, **in_url(name, chosen))
+    chosen = asked(name, known)
+    st.multiselect(label, list(known), placeholder=empty, **in_url(name, chosen))
     return tuple(chosen)
 
 
-def taxon(counts: Counts) -> str:
-    names = sorted(counts.taxa, key=lambda name: (name != UNNAMED, name.casefold()))
-    return one_of(
-        "Taxon", "taxon", {name: plain_name(counts.taxa[name]) for name in names}, UNNAMED, ("exact",)
-    )
+def taxon(taxa: Mapping[str, Taxon]) -> str:
+    names = sorted(taxa, key=lambda name: (name != UNNAMED, name.casefold()))
+    return one_of("Taxon", "taxon", {name: plain_name(taxa[name]) for name in names}, UNNAMED, ("exact",))
 
 
 def day(label: str, name: str, default: date | None = None) -> date | None:
@@ -107,7 +105,7 @@ def period() -> tuple[date | None, date | None]:
 
 def selection(counts: Counts) -> Selection:
     with bar():
-        chosen = taxon(counts), stations(counts)
+        chosen = taxon(counts.taxa), stations(counts.stations.index)
         both = counts.nights["method"].nunique() > 1
         method = one_of("Counted by", "method", METHODS) if both else asked_one("method", METHODS)
         return Selection(*chosen, *period(), method)

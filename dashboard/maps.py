@@ -17,16 +17,18 @@ COAST_FROM_SPAN = 0.5
 """On a closer view the coastline is too coarse, and would put stations in the sea."""
 MOST_COAST_POINTS = 6000
 MOST_LABELS = 12
+AXES = ["latitude", "longitude"]
 SEA, LAND = "#e8f1f7", "#f7f5f0"
 
 
-def station_map(table: pd.DataFrame, addresses: Sequence[str]) -> None:
-    """For rows of `by_station` with their `latitude` and `longitude`."""
-    placed = table.assign(address=addresses).dropna(subset=["latitude", "longitude"])
-    stretch = 1 / max(math.cos(math.radians(placed["latitude"].mean())), 0.1)
-    width, height = np.ptp(placed["longitude"]) / stretch, np.ptp(placed["latitude"])
-    span = max(width, height, SMALLEST_SPAN if len(placed) > 1 else 6)
-    middle = np.array([placed[axis].agg(["min", "max"]).mean() for axis in ("longitude", "latitude")])
+def station_map(table: pd.DataFrame, addresses: Sequence[str], observations: pd.DataFrame) -> None:
+    """For rows of `by_station` with their `latitude` and `longitude`, and observations that have a place."""
+    placed = table.assign(address=addresses).dropna(subset=AXES)
+    points = pd.concat([placed[AXES], observations[AXES]]).astype(float).drop_duplicates()
+    stretch = 1 / max(math.cos(math.radians(points["latitude"].mean())), 0.1)
+    width, height = np.ptp(points["longitude"]) / stretch, np.ptp(points["latitude"])
+    span = max(width, height, SMALLEST_SPAN if len(points) > 1 else 6)
+    middle = np.array([points[axis].agg(["min", "max"]).mean() for axis in ("longitude", "latitude")])
     reach = np.array([(0.6 * width + 0.15 * span) * stretch, 0.6 * height + 0.15 * span])
     rate = placed["per_night"]
     groups = (
@@ -59,6 +61,7 @@ def station_map(table: pd.DataFrame, addresses: Sequence[str]) -> None:
                     **station_hovers(rows),
                 }
             )
+    traces += _observed(observations)
     degrees = {"ticksuffix": "°", "gridcolor": "rgba(0, 0, 0, 0.06)", "nticks": 6}
     (west, south), (east, north) = middle - reach, middle + reach
     figure = charts.figure(
@@ -70,6 +73,30 @@ def station_map(table: pd.DataFrame, addresses: Sequence[str]) -> None:
         yaxis=degrees | {"range": [south, north], "scaleanchor": "x", "scaleratio": stretch},
     )
     charts.show("map", figure, table)
+    if len(observations):
+        markup.download("observations", observations, "Download the observations")
+
+
+def _observed(observations: pd.DataFrame) -> list[charts.Trace]:
+    kinds = {True: ("Observation, reviewed", "diamond"), False: ("Observation, not reviewed", "diamond-open")}
+    return [
+        {
+            "name": kinds[reviewed][0],
+            "x": rows["longitude"].tolist(),
+            "y": rows["latitude"].tolist(),
+            "mode": "markers",
+            "marker": {
+                "color": palette.GREEN,
+                "symbol": kinds[reviewed][1],
+                "size": 11,
+                "line_width": 1.5 * (not reviewed),
+            },
+            **charts.hovers(
+                rows["taxon"].tolist(), [f"Photographed on {wording.day(day)}" for day in rows["day"]]
+            ),
+        }
+        for reviewed, rows in observations.groupby("reviewed")
+    ]
 
 
 def station_hovers(rows: pd.DataFrame) -> charts.Trace:

@@ -98,7 +98,7 @@ def tiles(*shown: Tile) -> None:
     show("tiles", tiles=shown)
 
 
-def note(text: object, style: Literal["plain", "notice", "empty"] = "plain") -> None:
+def note(text: object, style: Literal["plain", "notice", "done", "working", "empty"] = "plain") -> None:
     st.html(str(Markup('<div class="note {}">{}</div>').format(style, text)))
 
 
@@ -151,7 +151,7 @@ def records(rows: pd.DataFrame) -> list[Row]:
     return rows.to_dict("records")
 
 
-def download(name: str, rows: pd.DataFrame) -> None:
+def download(name: str, rows: pd.DataFrame, label: str = "Download CSV") -> None:
     """The file is made only when it is asked for."""
 
     def as_file() -> bytes:
@@ -164,7 +164,7 @@ def download(name: str, rows: pd.DataFrame) -> None:
         return as_csv(rows.assign(**days, **marks))
 
     st.download_button(
-        "Download CSV",
+        label,
         as_file,
         f"mothwatch-{name}.csv",
         "text/csv",

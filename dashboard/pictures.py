@@ -26,9 +26,9 @@ GALLERY_NIGHTS = 8
 
 
 @dataclass(frozen=True)
-class _Shown:
+class Shown:
     name: Markup
-    link: str
+    link: str | None
     chosen: bool
     picture: str | None = None
     parts: Sequence[str] = ()
@@ -38,12 +38,14 @@ class _Shown:
 
 
 def individual_name(counts: Counts, kind: str, taxon: str | None) -> Markup:
-    if kind != "moth" or taxon in (None, UNNAMED):
+    name = taxon or UNNAMED
+    return called(kind, counts.taxa.get(name) or counts.known.get(name) or Taxon(label="", name=name))
+
+
+def called(kind: str, taxon: Taxon | None) -> Markup:
+    if kind != "moth" or taxon is None or taxon.name == UNNAMED:
         return Markup("<span>{}</span>").format("Unnamed moth" if kind == "moth" else wording.KINDS[kind])
-    return markup.taxon_name(
-        counts.taxa.get(str(taxon)) or counts.known.get(str(taxon)) or Taxon(label="", name=str(taxon)),
-        remainder=True,
-    )
+    return markup.taxon_name(taxon, remainder=True)
 
 
 def gallery(
@@ -54,7 +56,7 @@ def gallery(
     if not crops:
         return markup.note("There are no pictures of these moths. Only cameras take them.", "empty")
     shown = [
-        _Shown(
+        Shown(
             individual_name(results.counts, crop.kind, crop.taxon),
             link("night", station=crop.station, night=crop.night, individual=crop.individual),
             chosen=False,
@@ -68,12 +70,12 @@ def gallery(
 
 def night_gallery(counts: Counts, crops: Sequence[Crop], chosen: str | None, with_parts: bool) -> None:
     shown = [
-        _Shown(
+        Shown(
             individual_name(counts, crop.kind, crop.taxon),
             link_here(individual=crop.individual, frame=None),
             crop.individual == chosen,
             _picture(crop),
-            [_place(*part) for part in crop.parts or () if with_parts],
+            [place(*part) for part in crop.parts or () if with_parts],
             _details(crop),
         )
         for crop in crops
@@ -84,12 +86,12 @@ def night_gallery(counts: Counts, crops: Sequence[Crop], chosen: str | None, wit
 def views(crops: Sequence[Crop], frame_numbers: dict[str, int]) -> None:
     """One individual's kept crops, each linked to its frame."""
     shown = [
-        _Shown(
+        Shown(
             Markup(),
             link_here(frame=frame_numbers.get(crop.key or "")),
             False,
             _picture(crop),
-            [_place(*part) for part in crop.parts or ()],
+            [place(*part) for part in crop.parts or ()],
             f"Frame {frame_numbers.get(crop.key or '', wording.MISSING)}",
         )
         for crop in crops
@@ -100,27 +102,30 @@ def views(crops: Sequence[Crop], frame_numbers: dict[str, int]) -> None:
 def frame_with_boxes(
     results: Results, station: str, night: date, frame: pd.Series, chosen: str | None
 ) -> None:
+    # A frame's name, or a banner burnt into it, may give the station's position.
+    caption, picture = "Whole frames are not public" if results.public else frame["key"], None
     if pd.notna(frame["problem"]):
-        markup.note(f"This frame was not used: {frame['problem']}.", "notice")
+        markup.note(f"This frame was not used{'' if results.public else ': ' + frame['problem']}.", "notice")
     if pd.isna(frame["width"]):
-        return markup.note(frame["key"])
+        return markup.note(caption)
     try:
-        picture = _frame_picture(results.home, station, night, frame["key"], frame["digest"])
+        if not results.public:
+            picture = _frame_picture(results.home, station, night, frame["key"], frame["digest"])
     except MothwatchError as error:
-        picture = None
         markup.note(f"The frame cannot be shown: {error}. Its boxes and crops are kept.", "notice")
     width, height = frame["width"], frame["height"]
     boxes = [
-        _Shown(
+        Shown(
             individual_name(results.counts, box["kind"], box["taxon"]),
             link_here(individual=box["individual"], frame=frame.name + 1),
             box["individual"] == chosen,
             kind=box["kind"],
-            place=_place(box["x0"] / width, box["y0"] / height, box["x1"] / width, box["y1"] / height),
+            place=place(box["x0"] / width, box["y0"] / height, box["x1"] / width, box["y1"] / height),
         )
         for box in markup.records(read_boxes(results.home, station, night, frame["key"]))
+        if box["kind"] == "moth" or not results.public
     ]
-    markup.show("frame", picture=picture, boxes=boxes, ratio=f"{width / height:.4f}", caption=frame["key"])
+    markup.show("frame", picture=picture, boxes=boxes, ratio=f"{width / height:.4f}", caption=caption)
 
 
 @lru_cache(maxsize=32)
@@ -128,8 +133,12 @@ def _frame_picture(home: Home, station: str, night: date, key: str, digest: str)
     """`digest` keeps the cache from showing a picture that has since been replaced."""
     if (data := read_frame(home, station, night, key)) is None:
         raise MothwatchError("its file is no longer in the source")
-    image, _, _ = decode_image(data, FRAME_SIDE)
-    image.thumbnail((FRAME_SIDE, FRAME_SIDE))
+    return for_the_screen(data)
+
+
+def for_the_screen(data: bytes, side: int = FRAME_SIDE) -> str:
+    image, _, _ = decode_image(data, side)
+    image.thumbnail((side, side))
     image.save(buffer := io.BytesIO(), "JPEG", quality=82)
     return markup.data_url(buffer.getvalue(), "jpeg")
 
@@ -138,7 +147,7 @@ def _picture(crop: Crop) -> str | None:
     return markup.data_url(crop.jpeg, "jpeg") if crop.jpeg else None
 
 
-def _place(x0: float, y0: float, x1: float, y1: float) -> str:
+def place(x0: float, y0: float, x1: float, y1: float) -> str:
     return f"left: {x0:.2%}; top: {y0:.2%}; width: {x1 - x0:.2%}; height: {y1 - y0:.2%}"
 
 
@@ -148,4 +157,6 @@ def _details(crop: Crop) -> str:
         details.insert(0, f"{crop.first_seen:%H:%M}")
     if crop.confidence is not None and crop.taxon != UNNAMED:
         details.append(f"{wording.share(crop.confidence, 1)} sure")
+    if crop.reviewed:
+        details.append("✓ reviewed")
     return " · ".join(details)

@@ -10,7 +10,7 @@ import pandas as pd
 from mothwatch.dashboard.links import link
 from mothwatch.pipeline.vision.taxonomy import UNNAMED
 from mothwatch.storage.browse_counts import CAMERA, Counts
-from mothwatch.storage.browse_record import StationNight
+from mothwatch.storage.night_views import StationNight
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,10 @@ class Selection:
     def link(self, page: str = "moths") -> str:
         period = {"from": self.start, "to": self.end}
         return link(page, **self._named(), station=self.stations, **period, method=self.method)
+
+    def review_link(self) -> str:
+        period = {"from": self.start, "to": self.end}
+        return link("review", queue="names", **self._named(), station=self.stations, **period)
 
     def night_link(self, station: str, night: date) -> str:
         return link("night", station=station, night=night, **self._named())

@@ -21,6 +21,11 @@ x-bucket: &bucket
   <<: *keys
   AWS_ENDPOINT_URL: http://seaweedfs:8333
 
+# Nothing asks for a sign-in, which is safe only while every port below is published on 127.0.0.1.
+x-listening: &listening
+  MOTHWATCH_DASHBOARD_ADDRESS: 0.0.0.0
+  MOTHWATCH_DASHBOARD_PUBLISHED_ON_LOOPBACK: "yes"
+
 x-checked: &checked
   interval: 10s
   timeout: 10s
@@ -87,12 +92,11 @@ services:
     <<: *mothwatch
     command: [mothwatch, serve, "s3://frames", --no-dashboard, --dagster-port=3000]
     environment:
-      <<: *bucket
+      <<: [*bucket, *listening]
       DAGSTER_HOME: /dagster
       POSTGRES_HOST: postgres
       POSTGRES_PORT: "5432"
       POSTGRES_PASSWORD: *database-password
-      MOTHWATCH_DASHBOARD_ADDRESS: 0.0.0.0
       MOTHWATCH_MODEL: ${MOTHWATCH_MODEL:-}
       MOTHWATCH_SCHEDULER: ${MOTHWATCH_SCHEDULER:-}
       MOTHWATCH_WEBHOOK_URL: ${MOTHWATCH_WEBHOOK_URL:-}
@@ -110,8 +114,7 @@ services:
     <<: *mothwatch
     command: [mothwatch, dashboard, --port=8501]
     environment:
-      MOTHWATCH_DASHBOARD_ADDRESS: 0.0.0.0
-      <<: *bucket
+      <<: [*bucket, *listening]
     ports: ["127.0.0.1:8501:8501"]
     volumes: ["results:/results"]
     depends_on:

@@ -6,18 +6,18 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, nullcontext, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from mothwatch.pipeline.errors import MothwatchError
 
 if TYPE_CHECKING:
+    from mothwatch.storage.browse_access import Access
     from mothwatch.storage.home import Home
 
 DEFAULT_PORT = 8501
 LOOPBACK = "127.0.0.1"
-ADDRESS_VARIABLE = "MOTHWATCH_DASHBOARD_ADDRESS"
-"""For a container, whose published port is reached through another interface than its own loopback."""
+REACHED_AT = {"0.0.0.0": LOOPBACK, "::": "::1"}
 SECONDS_TO_STOP = 5
 HEALTH_PATH = "/_stcore/health"
 
@@ -26,39 +26,60 @@ class DashboardProcess(NamedTuple):
     arguments: list[str]
     environment: dict[str, str]
     url: str
+    """Where people open it."""
+    host: str
+    """Where this machine reaches it."""
 
 
-def listening_address(server: str, port: int, address: str | None = None) -> str:
-    address = address or os.environ.get(ADDRESS_VARIABLE) or LOOPBACK
-    try:
-        socket.create_server((address, port)).close()
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
-        raise MothwatchError(
-            f"{server} cannot listen on {address}:{port}: {cause}; choose another port"
-        ) from error
+def listening_address(server: str, port: int) -> str:
+    """For a server that has no sign-in and no public mode, and so leaves loopback in a container only."""
+    from mothwatch.storage.browse_access import read_access
+
+    access = read_access()
+    address = access.address if access.published_on_loopback else LOOPBACK
+    _refuse_taken(server, address, port)
     return address
 
 
-def dashboard_process(home: "Home", port: int = DEFAULT_PORT, address: str | None = None) -> DashboardProcess:
+def dashboard_process(
+    home: "Home", port: int = DEFAULT_PORT, access: "Access | None" = None
+) -> DashboardProcess:
     """What to hand to `subprocess.Popen`. The process starts no others, and ends on SIGTERM."""
+    from mothwatch.storage.browse_access import CALLBACK, read_access, read_sign_in
     from mothwatch.storage.home import HOME_VARIABLE
 
-    address = listening_address("the dashboard", port, address)
+    access = access or read_access()
+    _refuse_taken("the dashboard", access.address, port)
+    host = REACHED_AT.get(access.address, access.address)
+    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    if access.sign_in:
+        url = str(read_sign_in(access.sign_in).auth.redirect_uri).removesuffix(CALLBACK)
     # -P keeps files in the working folder from being imported in place of libraries.
-    arguments = [sys.executable, "-P", "-m", "mothwatch.dashboard", address, str(port)]
-    return DashboardProcess(
-        arguments, {**os.environ, HOME_VARIABLE: str(home.path)}, f"http://{LOOPBACK}:{port}"
-    )
+    arguments = [sys.executable, "-P", "-m", "mothwatch.dashboard", str(port)]
+    environment = {**os.environ, **access.as_environment(), HOME_VARIABLE: str(home.path)}
+    return DashboardProcess(arguments, environment, url, host)
 
 
-def serve_dashboard(home: "Home", port: int = DEFAULT_PORT, address: str | None = None) -> None:
+def serve_dashboard(home: "Home", port: int = DEFAULT_PORT, access: "Access | None" = None) -> None:
     """Serve until Ctrl-C or SIGTERM. Call it from the main thread."""
-    arguments, environment, url = dashboard_process(home, port, address)
+    from mothwatch.orchestration.jobs import running_jobs
+    from mothwatch.storage.browse_access import read_access
+
+    access = access or read_access()
+    process = dashboard_process(home, port, access)
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with suppress(KeyboardInterrupt), running_jobs(home) if access.has_reviewers else nullcontext():
+            _serve(home, port, process)
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+
+
+def _serve(home: "Home", port: int, process: DashboardProcess) -> None:
+    arguments, environment, url, host = process
     child = subprocess.Popen(arguments, env=environment, stdin=subprocess.DEVNULL)
     try:
-        while child.poll() is None and not answers(port):
+        while child.poll() is None and not answers(port, host=host):
             time.sleep(0.1)
         if child.poll() is None:
             results = "simulated results" if home.simulated else "results"
@@ -68,22 +89,30 @@ def serve_dashboard(home: "Home", port: int = DEFAULT_PORT, address: str | None 
             )
         if status := child.wait():
             raise MothwatchError(f"the dashboard stopped with status {status}")
-    except KeyboardInterrupt:
-        pass
     finally:
         _stop(child)
-        signal.signal(signal.SIGTERM, earlier)
 
 
-def answers(port: int, path: str = HEALTH_PATH) -> bool:
+def answers(port: int, path: str = HEALTH_PATH, host: str = LOOPBACK) -> bool:
     from http.client import HTTPConnection
 
     try:
-        with closing(HTTPConnection(LOOPBACK, port, timeout=1)) as connection:
+        with closing(HTTPConnection(host, port, timeout=1)) as connection:
             connection.request("GET", path)
             return connection.getresponse().status == 200
     except OSError:
         return False
+
+
+def _refuse_taken(server: str, address: str, port: int) -> None:
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    try:
+        socket.create_server((address, port), family=family).close()
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+        raise MothwatchError(
+            f"{server} cannot listen on {address}:{port}: {cause}; choose another port or address"
+        ) from error
 
 
 def _stop(child: subprocess.Popen[bytes]) -> None:

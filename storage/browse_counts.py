@@ -1,29 +1,36 @@
 """All of a home's nightly counts in memory, so that browsing them holds no file open."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import sparse
 
 from mothwatch.pipeline.population.survey import lineage
 from mothwatch.pipeline.population.trends import SPECIES_RANKS
-from mothwatch.pipeline.vision.naming import names_on_checklist
 from mothwatch.pipeline.vision.taxonomy import UNNAMED, Taxon
-from mothwatch.storage.database import Connection, literal, reading
+from mothwatch.storage.database import Connection, reading
 from mothwatch.storage.home import Home
 from mothwatch.storage.imported_counts import import_files, show_imports
 from mothwatch.storage.trend_file import trend_file
+from mothwatch.storage.vocabularies import nameable, taxa_from
 
 CAMERA, MANUAL = "camera", "manual"
 ALL_MOTHS = Taxon(label="", name=UNNAMED, rank="order", english_name="All moths")
 TAXON_FIELDS = "taxon AS label, taxon AS name, rank, genus, family, english_name"
 NAMING = ["model_fingerprint", "species_named", "checklist"]
+MACHINE_BASIS = """SELECT (SELECT sum(hash(station, night, basis)) FROM published),
+                          (SELECT sum(hash(station, night, status, revision)) FROM nights)"""
+CHANGED = pa.schema({"station": pa.string(), "night": pa.date32()})
+Vocabularies = Sequence[tuple[NDArray[np.intp], frozenset[str]]]
 
 
 @dataclass(frozen=True)
@@ -42,12 +49,17 @@ class Counts:
     """The columns that belong to each of `taxa`, its own included."""
     stations: pd.DataFrame
     """`latitude` and `longitude`, indexed by station."""
-    vocabularies: Sequence[tuple[NDArray[np.intp], frozenset[str]]]
+    vocabularies: Vocabularies
     """Camera nights, with the names that their model could give there."""
 
     @property
     def is_species(self) -> NDArray[np.bool_]:
         return np.array([taxon.rank in SPECIES_RANKS for taxon in self.columns], bool)
+
+    def with_taxa(self, others: Iterable[Taxon]) -> "Counts":
+        """So that these too can be asked about, though no night may have counted them."""
+        taxa = with_lineage(others) | dict(self.taxa)
+        return replace(self, taxa=taxa, below={name: self.below.get(name, []) for name in taxa})
 
     def nightly(self, taxon: str, exact: bool = False) -> NDArray[np.float64]:
         """With all below it, unless `exact`. NaN where a night is unusable or could not give the name."""
@@ -79,11 +91,44 @@ def results_version(home: Home) -> Hashable:
     return tuple(stamps)
 
 
+def with_lineage(taxa: Iterable[Taxon]) -> dict[str, Taxon]:
+    """These and all above them, by name. Of two with one name, the first is kept."""
+    given = list(taxa)
+    above = [higher for taxon in given for higher in lineage(taxon)]
+    return {taxon.name: taxon for taxon in reversed([ALL_MOTHS, *given, *above])}
+
+
 def read_counts(home: Home) -> Counts:
-    with reading(home) as connection:
-        cameras = _camera_part(connection)
-        vocabularies = _vocabularies(connection, cameras.nights)
-        classes = _taxa(connection, f"SELECT {TAXON_FIELDS} FROM model_taxa ORDER BY ALL")
+    return CountsReader(home).read()
+
+
+class CountsReader:
+    """Where only verdicts have come since it last read, it reads only the nights that they bear on."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._last: tuple[Hashable, set[tuple], _Part] | None = None
+
+    def read(self) -> Counts:
+        with reading(self._home) as connection:
+            cameras = self._cameras(connection)
+            vocabularies = _vocabularies(connection, cameras.nights)
+            classes = taxa_from(connection, f"SELECT {TAXON_FIELDS} FROM model_taxa ORDER BY ALL")
+        return _joined(self._home, cameras, vocabularies, classes)
+
+    def _cameras(self, connection: Connection) -> _Part:
+        basis = connection.sql(MACHINE_BASIS).fetchall()[0]
+        reviewed = set(connection.sql("SELECT station, night, basis FROM reviewed_nights").fetchall())
+        if self._last and self._last[0] == basis:
+            changed = {(station, night) for station, night, _ in reviewed ^ self._last[1]}
+            part = _patched(connection, self._last[2], changed)
+        else:
+            part = _camera_part(connection)
+        self._last = basis, reviewed, part
+        return part
+
+
+def _joined(home: Home, cameras: _Part, vocabularies: Vocabularies, classes: list[Taxon]) -> Counts:
     imports = tuple((path, path.stat().st_mtime_ns) for path in import_files(home))
     parts = [cameras]
     if imports:
@@ -106,17 +151,41 @@ def read_counts(home: Home) -> Counts:
     return Counts(nights, moths, columns, taxa, known, dict(below), stations, vocabularies)
 
 
-def _camera_part(connection: Connection) -> _Part:
+def _camera_part(connection: Connection, abundance: str = "abundance") -> _Part:
     return _part(
         connection,
         nights=f"""SELECT station, night, '{CAMERA}' AS method, status, frames, hours, interval_seconds,
                           trigger, model, model_fingerprint, checklist,
                           coalesce(species_named, true) AS species_named FROM nights""",
         taxa=f"""SELECT DISTINCT ON (taxon) {TAXON_FIELDS}
-                 FROM (SELECT DISTINCT taxon, rank FROM abundance)
-                 LEFT JOIN (SELECT * EXCLUDE (rank) FROM model_taxa) named USING (taxon) ORDER BY ALL""",
-        counts="SELECT station, night, taxon, individuals AS count FROM abundance",
+                 FROM (SELECT DISTINCT taxon, rank FROM {abundance})
+                 LEFT JOIN (SELECT * EXCLUDE (rank) FROM taxa) named USING (taxon) ORDER BY ALL""",
+        counts=f"SELECT station, night, taxon, individuals AS count FROM {abundance}",
         places="SELECT station, latitude, longitude FROM stations ORDER BY station",
+    )
+
+
+def _patched(connection: Connection, old: _Part, changed: Collection[tuple[str, date]]) -> _Part:
+    connection.register(
+        "changed",
+        pa.Table.from_pylist([{"station": station, "night": night} for station, night in changed], CHANGED),
+    )
+    new = _camera_part(connection, "(FROM abundance SEMI JOIN changed USING (station, night))")
+    (rows,) = (
+        connection.sql("SELECT place FROM listed SEMI JOIN changed USING (station, night)")
+        .fetchnumpy()
+        .values()
+    )
+    kept = np.ones(len(old.nights), np.int32)
+    kept[rows] = 0
+    taxa = {taxon.name: taxon for taxon in (*old.taxa, *new.taxa)}
+    column = {name: number for number, name in enumerate(taxa)}
+    earlier = _widened(old, column)
+    earlier.data = earlier.data * np.repeat(kept, np.diff(earlier.indptr))
+    moths = earlier + _widened(new, column)
+    caught = np.bincount(moths.indices, minlength=len(column)) > 0
+    return replace(
+        new, taxa=list(compress(taxa.values(), caught)), moths=moths if caught.all() else moths[:, caught]
     )
 
 
@@ -143,7 +212,7 @@ def _part(connection: Connection, nights: str, taxa: str, counts: str, places: s
                 SELECT *, (row_number() OVER (ORDER BY {order}) - 1)::INTEGER AS place FROM ({query})"""
         )
     listed = connection.sql("SELECT * EXCLUDE (place) FROM listed ORDER BY place").df()
-    named = _taxa(connection, "SELECT * EXCLUDE (place) FROM named ORDER BY place")
+    named = taxa_from(connection, "SELECT * EXCLUDE (place) FROM named ORDER BY place")
     entries = f"""SELECT listed.place AS row, named.place AS col, count
                   FROM ({counts}) JOIN listed USING (station, night) JOIN named ON name = taxon"""
     row, column, moths = connection.sql(entries).fetchnumpy().values()
@@ -151,13 +220,9 @@ def _part(connection: Connection, nights: str, taxa: str, counts: str, places: s
     return _Part(listed, _with_families(named, connection), matrix, connection.sql(places).df())
 
 
-def _taxa(connection: Connection, query: str) -> list[Taxon]:
-    return [Taxon(**row) for row in connection.sql(query).to_arrow_table().to_pylist()]
-
-
 def _with_families(taxa: list[Taxon], connection: Connection) -> list[Taxon]:
     """A moth named only to its genus still belongs to that genus's family."""
-    families = dict(connection.sql("SELECT genus, min(family) FROM model_taxa GROUP BY genus").fetchall())
+    families = dict(connection.sql("SELECT genus, min(family) FROM taxa GROUP BY genus").fetchall())
     return [
         taxon.model_copy(update={"family": taxon.family or families.get(taxon.name)})
         if taxon.rank == "genus"
@@ -171,22 +236,11 @@ def _widened(part: _Part, column: Mapping[str, int]) -> sparse.csr_array:
     return sparse.csr_array((part.moths.data, moved, part.moths.indptr), (len(part.nights), len(column)))
 
 
-def _vocabularies(
-    connection: Connection, nights: pd.DataFrame
-) -> list[tuple[NDArray[np.intp], frozenset[str]]]:
-    vocabularies = []
-    for (model, species_named, checklist), rows in nights.groupby(NAMING, dropna=False).indices.items():
-        taxa = _taxa(
-            connection,
-            f"SELECT {TAXON_FIELDS} FROM model_taxa WHERE model_fingerprint = {literal(str(model))}",
+def _vocabularies(connection: Connection, nights: pd.DataFrame) -> Vocabularies:
+    return [
+        (
+            rows,
+            nameable(connection, str(model), bool(species_named), checklist if pd.notna(checklist) else None),
         )
-        names = {one.name for taxon in taxa for one in lineage(taxon)}
-        if not species_named:
-            names.clear()
-        if pd.notna(checklist):
-            listed = connection.execute(
-                "SELECT taxon FROM checklists WHERE checklist = ?", [checklist]
-            ).fetchall()
-            names &= names_on_checklist(taxa, frozenset(name for (name,) in listed))
-        vocabularies.append((rows, frozenset({UNNAMED, *names})))
-    return vocabularies
+        for (model, species_named, checklist), rows in nights.groupby(NAMING, dropna=False).indices.items()
+    ]

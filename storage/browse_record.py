@@ -1,19 +1,17 @@
 """The frames, boxes and crops of a few nights, for showing them."""
 
-import glob
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from typing import NamedTuple
 
 import pandas as pd
 
-from mothwatch.storage.database import RECORD_PARTS, Connection, literal, reading
+from mothwatch.storage.database import Connection, reading
 from mothwatch.storage.home import Home
-from mothwatch.storage.record import StationRecord
-from mothwatch.storage.schema import table
+from mothwatch.storage.night_views import StationNight, narrowed
+from mothwatch.storage.review_cards import Scope
 
-StationNight = tuple[str, date]
 OF_TAXA = "kind = 'moth' AND taxon IN (SELECT unnest($taxa::VARCHAR[]))"
 
 
@@ -28,6 +26,7 @@ class Crop:
     first_seen: datetime | None
     last_seen: datetime | None
     frames: int
+    reviewed: bool
     candidates: list[tuple[str, float]]
     key: str | None
     """The frame that it was cut from. None, as are `jpeg` and `parts`, where no view was kept."""
@@ -40,12 +39,48 @@ class NightRecord:
     frames: pd.DataFrame
     """`key, digest, captured_at, problem, width, height, moths`, in the night's order."""
     individuals: pd.DataFrame
-    """`individual, kind, taxon, rank, confidence, first_seen, last_seen, frames`, by first appearance."""
+    """`individual, kind, taxon, rank, confidence, first_seen, last_seen, frames, reviewed`, as they came."""
     peaks: dict[str, int]
 
 
+class Place(NamedTuple):
+    """Where an individual comes in browsing: the latest night first, and each night as it passed."""
+
+    station: str
+    night: date
+    first_seen: datetime
+    individual: str
+
+    @property
+    def order(self) -> tuple[int, str, datetime, str]:
+        return -self.night.toordinal(), self.station, self.first_seen, self.individual
+
+
+def read_named(
+    home: Home, kind: str, taxa: Collection[str], scope: Scope, after: Place | None, most: int
+) -> list[Place]:
+    """The next individuals of this kind and, if they are moths, with these names."""
+    chosen = {"kind": kind, "taxa": list(taxa)}
+    nights = f"""
+        SELECT DISTINCT station, night FROM (
+            SELECT station, night FROM abundance WHERE $kind = 'moth' AND taxon IN (SELECT unnest($taxa))
+            UNION ALL SELECT station, night FROM nights WHERE $kind <> 'moth')
+        WHERE {scope.condition} AND (night < $night OR night = $night AND station >= $station)
+        ORDER BY night DESC, station LIMIT $most + 1"""
+    start = {"night": after.night if after else date.max, "station": after.station if after else ""}
+    with reading(home) as connection:
+        found = connection.execute(nights, chosen | start | {"most": most}).fetchall()
+    individuals = f"""SELECT station, night, coalesce(first_seen, night), individual FROM individuals
+                      WHERE kind = $kind AND (kind <> 'moth' OR {OF_TAXA})"""
+    with narrowed(home, found) as connection:
+        places = [Place(*row) for row in connection.execute(individuals, chosen).fetchall()]
+    return sorted((one for one in places if not after or one.order > after.order), key=lambda one: one.order)[
+        :most
+    ]
+
+
 def read_night(home: Home, station: str, night: date) -> NightRecord:
-    with _narrowed(home, [(station, night)]) as connection:
+    with narrowed(home, [(station, night)]) as connection:
         frames = connection.sql(
             """SELECT key, digest, captured_at, problem, width, height, coalesce(moths, 0) AS moths
                FROM frames
@@ -53,7 +88,8 @@ def read_night(home: Home, station: str, night: date) -> NightRecord:
                           WHERE kind = 'moth' GROUP BY key) USING (key) ORDER BY position"""
         ).df()
         individuals = connection.sql(
-            """SELECT individual, kind, taxon, rank, confidence, first_seen, last_seen, frames
+            """SELECT individual, kind, taxon, rank, confidence, first_seen, last_seen, frames,
+                      reviewer NOT NULL AS reviewed
                FROM individuals ORDER BY first_seen, individual"""
         ).df()
         query = "SELECT taxon, peak FROM abundance WHERE station = ? AND night = ?"
@@ -65,7 +101,7 @@ def read_boxes(home: Home, station: str, night: date, key: str) -> pd.DataFrame:
     query = """SELECT individual, kind, taxon, x0, y0, x1, y1
                FROM detections JOIN individuals USING (individual)
                WHERE key = ? ORDER BY (x1 - x0) * (y1 - y0) DESC"""
-    with _narrowed(home, [(station, night)]) as connection:
+    with narrowed(home, [(station, night)]) as connection:
         return connection.execute(query, [key]).df()
 
 
@@ -73,7 +109,7 @@ def read_crops(
     home: Home, station: str, night: date, individuals: Sequence[str], best_only: bool = True
 ) -> list[Crop]:
     chosen = "SELECT *, list_position($ids::VARCHAR[], individual) AS place FROM individuals WHERE place > 0"
-    with _narrowed(home, [(station, night)]) as connection:
+    with narrowed(home, [(station, night)]) as connection:
         return _crops(connection, chosen, {"ids": list(individuals)}, best_only)
 
 
@@ -93,7 +129,7 @@ def read_gallery(
             FROM in_nights)
         SELECT *, row_number() OVER (ORDER BY turn, fineness, night DESC, taxon) AS place FROM in_names
         ORDER BY place LIMIT $most"""
-    with _narrowed(home, nights) as connection:
+    with narrowed(home, nights) as connection:
         return _crops(connection, chosen, {"taxa": list(taxa), "most": most})
 
 
@@ -106,7 +142,7 @@ def read_arrivals(home: Home, nights: Collection[StationNight], taxa: Collection
         LEFT JOIN (SELECT hour(first_seen) AS hour, count(*) AS moths FROM individuals
                    WHERE {OF_TAXA} GROUP BY ALL) USING (hour)
         ORDER BY (hour + 12) % 24"""
-    with _narrowed(home, nights) as connection:
+    with narrowed(home, nights) as connection:
         return connection.execute(query, {"taxa": list(taxa)}).df()
 
 
@@ -114,37 +150,10 @@ def _crops(connection: Connection, chosen: str, parameters: object, best_only: b
     connection.execute(f"CREATE TEMP TABLE chosen AS {chosen}", parameters)
     rows = connection.sql(
         f"""SELECT station, night, individual, kind, taxon, confidence, first_seen, last_seen, frames,
-                   coalesce([row(one.taxon, one.probability) FOR one IN candidates], []), key, jpeg, parts
+                   reviewer NOT NULL, coalesce([row(one.taxon, one.probability) FOR one IN candidates], []),
+                   key, jpeg, parts
             FROM chosen LEFT JOIN (FROM views WHERE position = 0 OR {not best_only})
                 USING (station, night, individual)
             ORDER BY place, position"""
     )
     return [Crop(*row) for row in rows.fetchall()]
-
-
-@contextmanager
-def _narrowed(home: Home, nights: Collection[StationNight]) -> Iterator[Connection]:
-    """The record's views over these nights alone. The stored views list all files for each query."""
-    paths = {(station, night): StationRecord(home, station).path(night) for station, night in nights}
-    files = {night: str(path) for night, path in paths.items() if path.exists()}
-    with reading(home) as connection:
-        for name in RECORD_PARTS:
-            view = table(name)
-            if files and view.query:
-                query = view.query.format_map({part: _rows_of(part, files) for part in RECORD_PARTS})
-            else:
-                query = (
-                    f"SELECT {', '.join(f'NULL::{one.type} AS {one.name}' for one in view.columns)} LIMIT 0"
-                )
-            columns = ", ".join(column.name for column in view.columns)
-            connection.execute(f"CREATE TEMP VIEW {name} AS SELECT {columns} FROM ({query})")
-        yield connection
-
-
-def _rows_of(part: str, files: dict[StationNight, str]) -> str:
-    stations = ", ".join(literal(station) for station, _ in files)
-    nights = ", ".join(f"DATE '{night}'" for _, night in files)
-    paths = ", ".join(literal(glob.escape(path)) for path in files.values())
-    return f"""(SELECT [{stations}][file_index::INTEGER + 1] AS station,
-                       [{nights}][file_index::INTEGER + 1] AS night, *
-                FROM read_parquet([{paths}], hive_partitioning = false) WHERE part = '{part}')"""

@@ -17,10 +17,13 @@ if (!window.mothwatchLinks) {
   };
 
   document.addEventListener("click", (event) => {
-    const anchor = event.target.closest?.(".stHtml a[href]");
+    const anchor = event.target.closest?.(".stHtml a[href]:not([data-leave])");
     if (!anchor || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
-    open(anchor.getAttribute("href"), "stay" in anchor.dataset);
+    const follow = () => open(anchor.getAttribute("href"), "stay" in anchor.dataset);
+    // Verdicts that are still on their way must arrive before their page is left.
+    if (window.mothwatchDesk) window.mothwatchDesk.whenSaved(follow);
+    else follow();
   });
 
   const addressOf = (event) => event.points.map((point) => point.customdata).find(Boolean);

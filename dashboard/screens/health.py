@@ -40,7 +40,7 @@ def draw(results: Results) -> None:
             "empty",
         )
     with filters.bar():
-        chosen = filters.stations(counts)
+        chosen = filters.stations(counts.stations.index)
         nights = Selection(stations=chosen, method=CAMERA).nights(counts)
         ran = set(nights["night"].drop_duplicates().dt.date)
         yesterday = date.today() - timedelta(days=1)

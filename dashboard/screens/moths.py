@@ -3,7 +3,7 @@
 import streamlit as st
 
 from mothwatch.dashboard import filters, markup, pictures, summaries, wording
-from mothwatch.dashboard.links import link_here
+from mothwatch.dashboard.links import link, link_here
 from mothwatch.dashboard.markup import Column, anchor
 from mothwatch.dashboard.results import Results
 from mothwatch.dashboard.selection import by_taxon, names_below
@@ -26,6 +26,11 @@ def draw(results: Results) -> None:
         ways = [anchor("Charts", selection.but(exact=False).link("species"))]
         if selection.exact:
             ways.append(anchor("Include those with finer names", link_here(exact=None, page=None)))
+        if results.camera_stations and not results.public:
+            ways.append(anchor("Review them", selection.review_link()))
+            if selection.exact and selection.taxon == UNNAMED:
+                place = {"station": selection.stations, "from": selection.start, "to": selection.end}
+                ways.append(anchor("Name them in look-alike groups", link("groups", **place)))
         period = [wording.span(nights["night"].min(), nights["night"].max())] if len(nights) else []
         markup.heading(
             markup.taxon_name(taxon, selection.exact),

@@ -1,5 +1,6 @@
 """One station's night: its frames with their boxes, and its individuals."""
 
+from dataclasses import replace
 from datetime import date
 
 import pandas as pd
@@ -12,9 +13,11 @@ from mothwatch.dashboard.markup import Column, Tile, anchor
 from mothwatch.dashboard.moon import moon_tile
 from mothwatch.dashboard.results import Results
 from mothwatch.dashboard.selection import Selection, by_taxon, names_below
+from mothwatch.dashboard.splitting import split_offer
 from mothwatch.pipeline.vision.taxonomy import UNNAMED, Taxon
 from mothwatch.storage.browse_counts import CAMERA, MANUAL, Counts
 from mothwatch.storage.browse_record import Crop, NightRecord, read_crops
+from mothwatch.storage.verdicts import Ref
 
 CROPS_PER_PAGE = 48
 MOST_POINTS = 400
@@ -100,6 +103,9 @@ def _camera_night(results: Results, station: str, night: date, camera: pd.DataFr
     record = results.night(station, night)
     if record.frames.empty:
         return markup.note("This night’s frames are not in the record.", "empty")
+    if results.public:
+        # What is no moth may be a piece of a banner that gives the station's position.
+        record = replace(record, individuals=record.individuals[record.individuals["kind"] == "moth"])
     chosen = filters.asked_one("individual", set(record.individuals["individual"]))
     views = read_crops(results.home, station, night, [chosen], best_only=False) if chosen else []
     numbers = {key: number for number, key in enumerate(record.frames["key"].tolist(), 1)}
@@ -107,11 +113,11 @@ def _camera_night(results: Results, station: str, night: date, camera: pd.DataFr
     left, right = st.columns([2, 1])
     with right:
         if views:
-            _individual(results.counts, views, numbers)
+            _individual(results, views, numbers)
         else:
             _names(results.counts, record, camera, usable)
             if usable:
-                _through_the_night(record.frames)
+                _through_the_night(record.frames, results.public)
     if usable:
         _individuals(results, station, night, record, chosen)
     # Last, since the picture may have to come from a slow bucket.
@@ -158,6 +164,8 @@ def _viewer(results: Results, station: str, night: date, opening: int, chosen: s
     else:
         markup.note(label)
     pictures.frame_with_boxes(results, station, night, frame, chosen)
+    if chosen and not results.public:
+        split_offer(results.home, Ref(station, night, chosen), frames["key"].tolist(), frame["key"])
 
 
 def _names(counts: Counts, record: NightRecord, camera: pd.DataFrame, usable: bool) -> None:
@@ -186,12 +194,15 @@ def _names(counts: Counts, record: NightRecord, camera: pd.DataFrame, usable: bo
         markup.download("count", names)
 
 
-def _individual(counts: Counts, views: list[Crop], numbers: dict[str, int]) -> None:
-    one = views[0]
+def _individual(results: Results, views: list[Crop], numbers: dict[str, int]) -> None:
+    counts, one = results.counts, views[0]
     stay = wording.counted(one.frames, "frame")
     if one.first_seen and one.last_seen:
         stay += f", {one.first_seen:%H:%M:%S} to {one.last_seen:%H:%M:%S}"
     back = anchor("Back to the count", link_here(individual=None), stay=True)
+    if not results.public:
+        address = link("review", queue="one", station=one.station, night=one.night, individual=one.individual)
+        back = anchor("Review it", address) + " · " + back
     name = pictures.individual_name(counts, one.kind, one.taxon)
     title = anchor(name, link("species", taxon=one.taxon) if one.taxon in counts.taxa else None)
     with markup.card("individual", title, f"On {stay}. " + back):
@@ -230,9 +241,15 @@ def _individuals(
             stay=True,
         )
         for other, label in KINDS.items()
+        if other == "moth" or not results.public
     ]
     toggle = link_here(parts="off" if with_parts else None)
     choices.append(anchor("Hide the parts" if with_parts else "Show the parts", toggle, stay=True))
+    if len(rows) and not results.public:
+        these = Selection(taxon or UNNAMED, (station,), night, night, exact=bool(taxon) and exact)
+        choices.append(
+            anchor("Review or merge these", these.review_link() + f"&kind={kind}" * (kind != "moth"))
+        )
     explanation = "Each one’s best view. The yellow outlines are the parts that its name was judged by."
     with markup.card("individuals", title, explanation):
         markup.chips(choices)
@@ -249,7 +266,7 @@ def _individuals(
         markup.download("individuals", rows)
 
 
-def _through_the_night(frames: pd.DataFrame) -> None:
+def _through_the_night(frames: pd.DataFrame, public: bool) -> None:
     used = frames[frames["problem"].isna()]
     if len(used) < 3:
         return
@@ -275,5 +292,6 @@ def _through_the_night(frames: pd.DataFrame) -> None:
             xaxis={"showgrid": False, "nticks": 4, "tickangle": 0} | ({} if timed else {"title": "Frame"}),
             yaxis=charts.from_zero("Moths", shown["moths"].max(), whole=True),
         )
-        table = frames[["key", "captured_at", "problem"]].assign(moths=used["moths"].astype("Int64"))
+        columns = ["captured_at"] if public else ["key", "captured_at", "problem"]
+        table = frames[columns].assign(moths=used["moths"].astype("Int64"))
         charts.show("frames", figure, table)

@@ -49,7 +49,10 @@ def draw(results: Results) -> None:
         summaries.unnamed_tile(selection, nights),
     )
     if photographed(nights):
-        with markup.card("gallery", "On the sheets", anchor("All of the night’s moths", selection.link())):
+        ways = [anchor("All of the night’s moths", selection.link())]
+        if nights["unnamed"].any() and not results.public:
+            ways.append(anchor("Name the unnamed ones", link("groups")))
+        with markup.card("gallery", "On the sheets", markup.joined(" · ", ways)):
             pictures.gallery(results, nights, list(counts.taxa), CROPS)
     # A young or sparse network reaches further back, so that its chart has something on it.
     sampled = [day for day in days if day <= night][-FEWEST_CHART_NIGHTS:]
@@ -59,7 +62,7 @@ def draw(results: Results) -> None:
         partial(_stations, counts, selection, nights),
         partial(_attention, results) if results.camera_stations else None,
     )
-    markup.side_by_side(partial(_first_records, counts, night), partial(_movers, results))
+    markup.side_by_side(partial(_first_records, results, night), partial(_movers, results))
 
 
 def _attention(results: Results) -> None:
@@ -100,12 +103,15 @@ def _stations(counts: Counts, selection: Selection, nights: pd.DataFrame) -> Non
         summaries.download_nights(selection, nights)
 
 
-def _first_records(counts: Counts, night: date) -> None:
-    since = wording.day(night - timedelta(days=RECENT_NIGHTS - 1))
+def _first_records(results: Results, night: date) -> None:
+    counts, since = results.counts, wording.day(night - timedelta(days=RECENT_NIGHTS - 1))
+    queue = link("review", queue="first_records") if results.camera_stations and not results.public else None
     with markup.card(
         "first",
         "First records of the season",
-        f"Species that have appeared since {since}. Check them before you report them.",
+        f"Species that have appeared since {since}. "
+        + anchor("Check them", queue)
+        + " before you report them.",
     ):
         firsts = first_records(counts, night)
         if firsts.empty:

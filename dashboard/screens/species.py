@@ -1,6 +1,6 @@
 """One taxon: its trend, its flight, and where and when it comes."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 from functools import partial
 
 import pandas as pd
@@ -9,6 +9,7 @@ from markupsafe import Markup
 from plotly.colors import sample_colorscale
 
 from mothwatch.dashboard import (
+    audit_views,
     charts,
     filters,
     maps,
@@ -21,6 +22,7 @@ from mothwatch.dashboard import (
 )
 from mothwatch.dashboard.abundance import abundance_card
 from mothwatch.dashboard.markup import Tile, anchor
+from mothwatch.dashboard.renaming import rename_form
 from mothwatch.dashboard.results import Results
 from mothwatch.dashboard.selection import Selection, by_station, by_taxon, names_below, photographed
 from mothwatch.pipeline.population.survey import lineage
@@ -67,6 +69,9 @@ def draw(results: Results) -> None:
         summaries.unnamed_tile(selection, nights),
     )
     abundance_card(selection, nights)
+    audit_views.taxon_card(results, selection, nights)
+    if not results.public and taxon.name in results.own_names:
+        rename_form(results.home, taxon.name)
     curves = read_flight_curves(results.home, selection.taxon)
     openings = curves[curves["day"] == 0]
     seasons = {
@@ -79,11 +84,13 @@ def draw(results: Results) -> None:
         partial(_index, trends, selection, seasons), partial(_flight, trends, curves, seasons)
     )
     markup.side_by_side(
-        partial(_places, stations, selection, nights["method"].nunique() > 1),
+        partial(_places, stations, _observed(results, selection), selection, nights["method"].nunique() > 1),
         partial(_activity, results, selection, nights) if results.camera_stations else None,
     )
     if results.camera_stations:
         explanation = "From the latest nights. " + anchor("Every night with these moths", selection.link())
+        if not results.public:
+            explanation += " · " + anchor("Review them", selection.review_link())
         with markup.card("gallery", "Gallery", explanation):
             pictures.gallery(results, nights, names_below(counts, selection.taxon), CROPS)
     if taxon.rank not in SPECIES_RANKS:
@@ -162,13 +169,22 @@ def _flight(trends: StoredTrends, curves: pd.DataFrame, seasons: dict[int, Selec
         charts.show("flight", figure, sampled.drop(columns="day").astype({"date": "date32[pyarrow]"}))
 
 
-def _places(stations: pd.DataFrame, selection: Selection, mixed: bool) -> None:
+def _observed(results: Results, selection: Selection) -> pd.DataFrame:
+    """An observation belongs to no station and no method."""
+    rows = results.observations_of(selection.taxon).dropna(subset=maps.AXES)
+    if selection.stations or selection.method:
+        return rows.iloc[:0]
+    return rows[rows["day"].between(selection.start or date.min, selection.end or date.max)]
+
+
+def _places(stations: pd.DataFrame, observed: pd.DataFrame, selection: Selection, mixed: bool) -> None:
     explanation = (
         "Moths per complete night."
         + " Cameras and manual traps are mixed here; “Counted by” parts them." * mixed
+        + " Diamonds are single photos, which no count or trend includes." * bool(len(observed))
     )
     with markup.card("map", "Where it is found", explanation):
-        if stations.empty:
+        if stations.empty and observed.empty:
             return markup.note("No station ran in this period.", "empty")
         unplaced = stations[["latitude", "longitude"]].isna().any(axis=1).sum()
         if unplaced:
@@ -177,10 +193,9 @@ def _places(stations: pd.DataFrame, selection: Selection, mixed: bool) -> None:
                 + markup.code("stations.csv")
                 + " or the imported file, and they appear on a map."
             )
-        if unplaced < len(stations):
-            return maps.station_map(
-                stations, [selection.but(stations=(name,)).link() for name in stations["station"]]
-            )
+        if unplaced < len(stations) or len(observed):
+            addresses = [selection.but(stations=(name,)).link() for name in stations["station"]]
+            return maps.station_map(stations, addresses, observed)
         rows = stations.dropna(subset="per_night").nlargest(MOST_BARS, "per_night")
         if rows.empty:
             return markup.note("No station has a complete night in this period.", "empty")

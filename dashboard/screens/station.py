@@ -8,7 +8,7 @@ import streamlit as st
 from markupsafe import Markup
 from scipy import sparse
 
-from mothwatch.dashboard import charts, filters, markup, palette, summaries, wording
+from mothwatch.dashboard import charts, filters, markup, palette, public, summaries, wording
 from mothwatch.dashboard.abundance import abundance_card
 from mothwatch.dashboard.links import link
 from mothwatch.dashboard.markup import Column, Tile, anchor
@@ -29,7 +29,7 @@ def draw(results: Results) -> None:
     selection = _choose(counts)
     [station] = selection.stations
     with top:
-        markup.heading(station, _description(counts, station), station)
+        markup.heading(station, _description(results, station), station)
     nights = selection.nights(counts)
     names = by_taxon(counts, nights)
     markup.tiles(
@@ -68,12 +68,14 @@ def _choose(counts: Counts) -> Selection:
     return Selection(stations=(station,), start=start, end=end, method=method)
 
 
-def _description(counts: Counts, station: str) -> object:
+def _description(results: Results, station: str) -> object:
+    counts = results.counts
     latitude, longitude = counts.stations.loc[station]
     parts: list[object] = ["No coordinates"]
     if pd.notna(latitude + longitude):
         north, east = "NS"[int(latitude < 0)], "EW"[int(longitude < 0)]
-        parts = [f"{abs(latitude):.3f}° {north}, {abs(longitude):.3f}° {east}"]
+        about, places = ("About ", public.DECIMALS) if results.public else ("", 3)
+        parts = [f"{about}{abs(latitude):.{places}f}° {north}, {abs(longitude):.{places}f}° {east}"]
     if len(days := counts.nights.loc[counts.nights["station"] == station, "night"]):
         parts += [
             wording.span(days.min(), days.max()),
@@ -136,7 +138,7 @@ def _accumulation(
             return markup.note("This needs complete nights with moths named to species.", "empty")
         others = [name for name in named if name not in selection.stations]
         chosen = (
-            filters.stations(counts, "Compare with", "with", "The stations with most nights")
+            filters.stations(counts.stations.index, "Compare with", "with", "The stations with most nights")
             if others
             else ()
         )

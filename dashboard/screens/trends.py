@@ -41,7 +41,7 @@ def draw(results: Results) -> None:
     with top:
         markup.heading("Trends", "Which moths are rising or falling, and how sure that is")
     with choice, filters.bar():
-        selection = Selection(stations=filters.stations(results.counts))
+        selection = Selection(stations=filters.stations(results.counts.stations.index))
     trends, nights = results.trends(selection.stations), selection.nights(results.counts)
     trend_views.stale_notice(trends)
     markup.tiles(

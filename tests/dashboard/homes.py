@@ -1,21 +1,27 @@
 """Simulated homes to look at."""
 
+import io
 from datetime import date, timedelta
 
 import numpy as np
 import pyarrow as pa
+from PIL import ExifTags, Image
 
 from mothwatch.pipeline.simulation.seasons import SeasonsPlan
+from mothwatch.storage.browse_counts import ALL_MOTHS
 from mothwatch.storage.database import insert, writing
 from mothwatch.storage.home import create_home
 from mothwatch.storage.imported_counts import import_counts
+from mothwatch.storage.observations import Observation, save_observation
 from mothwatch.storage.simulated_history import add_simulated_history
-from tests.orchestration.scenes import EVENING, THREE_MOTHS, Site, encoded
+from tests.orchestration.scenes import EVENING, ONE_MOTH, THREE_MOTHS, Site, encoded, scene
 
 AWKWARD = ["=1+1", "<b>x</b>", "![](x)", "O'Neil", "a|b", "../x", "a&b=%{x} #1"]
 FALLING, RISING, LEVEL = "Noctua pronuba", "Xestia c-nigrum", "Biston betularia"
 FIRST_NIGHT = EVENING.date()
 MEADOW, ONEIL = "meadow", "O'Neil & sons"
+FOREST, LATITUDE, LONGITUDE = "forest", 9.16437, -79.83719
+IN_ENGLAND = {1: "N", 2: (52.0, 24.0, 36.0), 3: "W", 4: (1.0, 30.0, 45.0)}
 
 
 def manual(home, *rows):
@@ -41,6 +47,50 @@ def network(folder):
     plan = SeasonsPlan(last_season=2023, seasons=10, moths=(200, 300), year_spread=0.1)
     add_simulated_history(site.home, [MEADOW, "wood"], {FALLING: 0.8, RISING: 1.2, LEVEL: 1.0}, plan)
     return site
+
+
+def abroad(folder):
+    """Three species on three nights at a place where the model names nothing."""
+    create_home(folder / "home", simulated=True)
+    site = Site(folder)
+    site.put(
+        "stations.csv",
+        f"station,latitude,longitude,timezone\n{FOREST},{LATITUDE},{LONGITUDE},America/Panama\n",
+    )
+    for day in range(3):
+        moths = [
+            (specimen + (day + place) % 2, 130 + 230 * place, 140 + 260 * row, 70 * (day + place))
+            for row, specimens in enumerate([(0, 0, 0, 4), (4, 8)])
+            for place, specimen in enumerate(specimens)
+        ]
+        for frame in range(3):
+            time = EVENING + timedelta(days=day, minutes=frame)
+            site.put(f"{FOREST}/{LATITUDE}N_{time:%Y%m%d%H%M%S}.jpg", moths=moths)
+    site.put(f"{FOREST}/{LATITUDE}N_undated.jpg")
+    assert site.run().succeeded
+    return site
+
+
+def photo(moths=ONE_MOTH, gps=None, taken=None):
+    """A close-up with all that a phone hides in it."""
+    exif = Image.Exif()
+    exif[ExifTags.Base.Make] = "Secret Phone"
+    if gps:
+        exif.get_ifd(ExifTags.IFD.GPSInfo).update(gps)
+    if taken:
+        exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = taken
+    image, buffer = Image.fromarray(scene(moths)[140:260, 240:360]).resize((360, 360)), io.BytesIO()
+    image.save(buffer, "JPEG", exif=exif, comment="Secret comment", xmp=b"<x>Secret XMP</x>")
+    return buffer.getvalue()
+
+
+def observe(home, latitude, longitude):
+    """An unnamed moth, another one at each latitude."""
+    place = {"latitude": latitude, "longitude": longitude, "box": (0, 0, 9, latitude)}
+    unnamed = Observation(
+        observer="ana", day=FIRST_NIGHT, taxon=ALL_MOTHS, suggestions=(), model="", encoder="", **place
+    )
+    return save_observation(home, unnamed, photo(), photo(), np.zeros(2, np.float16))
 
 
 def tabled(folder, nights, abundance):

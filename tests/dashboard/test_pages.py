@@ -22,20 +22,17 @@ def test_every_page_says_simulated_and_offers_each_chart_for_download(visitor, p
     expect(visitor.page.locator(".simulated")).to_be_in_viewport()
     if page != "health":
         assert visitor.tile("Effort").is_visible() and visitor.tile("Unnamed").is_visible()
-    buttons = visitor.page.locator('[class*="st-key-download-"]')
-    classes = buttons.evaluate_all("buttons => buttons.map(button => button.className)")
-    names = [name.split("st-key-download-")[1].split()[0] for name in classes]
-    assert len(names) >= max(1, visitor.page.locator(".js-plotly-plot").count())
-    for name in names:
-        assert visitor.download(name)[0]["simulated"] == "true"
+    downloads = visitor.downloads()
+    assert len(downloads) >= max(1, visitor.page.locator(".js-plotly-plot").count())
+    assert all(rows[0]["simulated"] == "true" for rows in downloads)
 
 
 def test_every_page_fits_a_phone(browser, url):
     visitor = Visitor(browser, url, PHONE)
-    for page in PAGES[1:] + PAGES[:1]:
+    for page in [*PAGES[1:], "review", "teach", "identify", ""]:
         visitor.click(visitor.page.locator(f'nav a[href="/{page}"]'))
         overflowing = visitor.page.locator(
-            'nav a, .tile, .rows table, .js-plotly-plot, [class*="st-key-card-"]'
+            'nav a, .button, .tile, .rows table, .js-plotly-plot, [class*="st-key-card-"]'
         ).evaluate_all("all => all.filter(one => one.getBoundingClientRect().right > innerWidth).map(String)")
         assert not overflowing
         for plot in visitor.page.locator(".nsewdrag").all():

@@ -4,10 +4,7 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import closing
 from datetime import date
-from http.client import HTTPConnection
-from urllib.parse import urlsplit
 
 import psutil
 import pytest
@@ -16,7 +13,7 @@ from benchmarks import rig
 from benchmarks.browser import dashboard, free_port
 from mothwatch.storage.home import open_home
 from tests.dashboard.homes import manual
-from tests.dashboard.visitor import PAGES, Visitor
+from tests.dashboard.visitor import PAGES, Visitor, status
 from tests.orchestration.scenes import THREE_MOTHS, Site
 
 UPGRADE = {
@@ -25,12 +22,6 @@ UPGRADE = {
     "Sec-WebSocket-Version": "13",
     "Sec-WebSocket-Key": "bW90aHdhdGNoLXRlc3RzIQ==",
 }
-
-
-def status(url, path="/", **headers):
-    with closing(HTTPConnection(urlsplit(url).netloc)) as connection:
-        connection.request("GET", path, headers=headers)
-        return connection.getresponse().status
 
 
 def test_only_its_own_name_and_pages_are_answered(url):

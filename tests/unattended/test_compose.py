@@ -19,6 +19,8 @@ import psutil
 import pytest
 from minio import Minio
 
+from mothwatch.pipeline.errors import MothwatchError
+from mothwatch.storage.browse_access import read_access
 from tests.orchestration.scenes import ONE_MOTH
 from tests.requirements import ROOT, program
 from tests.unattended.services import Service, files_holding, frames_by_night, graphql
@@ -50,6 +52,17 @@ def test_no_password_has_a_default_and_ports_stay_on_loopback():
     services = json.loads(compose_config(SECRETS).stdout)["services"]
     assert {port["host_ip"] for one in services.values() for port in one.get("ports", ())} == {"127.0.0.1"}
     assert [name for name, one in services.items() if "healthcheck" not in one] == ["bucket"]
+
+
+def test_its_servers_start_without_sign_in_only_by_its_explicit_setting(monkeypatch):
+    services = json.loads(compose_config(SECRETS).stdout)["services"]
+    for name in ("dagster", "dashboard"):
+        for variable, value in services[name]["environment"].items():
+            monkeypatch.setenv(variable, value)
+        assert read_access().address == "0.0.0.0" and read_access().is_open_to_all
+        monkeypatch.delenv("MOTHWATCH_DASHBOARD_PUBLISHED_ON_LOOPBACK")
+        with pytest.raises(MothwatchError, match="anybody who can reach"):
+            read_access()
 
 
 def free_ports():

@@ -1,0 +1,172 @@
+"""A sheet of moths to confirm or correct, beside the names that they might have."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+import streamlit as st
+from markupsafe import Markup
+
+from mothwatch.dashboard import audit_views, filters, markup, review_bar, review_batches, wording
+from mothwatch.dashboard.desk import NOT_MOTHS, Desk, looked_at, open_desk, take_orders
+from mothwatch.dashboard.filters import UnknownFilter
+from mothwatch.dashboard.links import link, link_here
+from mothwatch.dashboard.markup import anchor
+from mothwatch.dashboard.review_cards import ShownCard, Taxa, of_individual, of_observation, title_of
+from mothwatch.dashboard.screens import groups
+from mothwatch.dashboard.viewers import current_viewer
+from mothwatch.pipeline.population.survey import lineage
+from mothwatch.pipeline.vision.taxonomy import UNNAMED
+from mothwatch.storage.browse_counts import results_version
+from mothwatch.storage.browse_observations import current_observations
+from mothwatch.storage.home import Home
+from mothwatch.storage.observations import remove_observation
+from mothwatch.storage.review_cards import EVERYWHERE, confirmed_examples
+from mothwatch.storage.review_queues import QUEUES
+from mothwatch.storage.verdicts import Ref
+
+EXAMPLES = 4
+EXPLANATIONS = {
+    **QUEUES,
+    "names": "Any moths, reviewed or not, the latest night first.",
+    "one": "One individual of a night.",
+    "observations": "Photos kept from the Identify page. Once reviewed, they help to teach the model.",
+    "group": "One group, its most typical moth first. Tick all, untick the strangers, and name the rest.",
+}
+
+
+@dataclass(frozen=True)
+class Offer:
+    name: str
+    title: Markup
+    key: int | None
+    share: str
+    examples: Sequence[str]
+
+
+def draw(home: Home, reviewer: str) -> None:
+    desk = open_desk()
+    queue = filters.asked_one("queue", EXPLANATIONS) or "doubtful"
+    review_bar.heading({"group": "groups", "one": "names"}.get(queue, queue), EXPLANATIONS[queue], reviewer)
+    taxa = review_bar.taxa_to_choose(home)
+    cards, nothing = (
+        _observations(home, desk) if queue == "observations" else _individuals(home, desk, queue, taxa)
+    )
+    of_observations = queue == "observations"
+    merges = queue not in ("audit", "observations")
+    review_bar.toolbar(home, desk, reviewer, taxa, bool(cards), merges and bool(cards), of_observations)
+    labelled = {desk.label(card.item): card for card in cards}
+    left, right = st.columns([2, 1]) if cards else (st.container(), None)
+    with left, markup.card("sheet", *_progress(cards)):
+        markup.show("sheet", cards=labelled.items(), batch=desk.batches)
+        if not cards:
+            markup.note(nothing, "empty")
+    if right:
+        with right:
+            _comparison(home, labelled, taxa)
+    if queue == "audit":
+        audit_views.network_card(home, taxa)
+    take_orders(desk)
+
+
+def _individuals(home: Home, desk: Desk, queue: str, taxa: Taxa) -> tuple[list[ShownCard], object]:
+    """With what to say if there are none."""
+    topic: Hashable = queue
+    if queue == "group":
+        if not (members := groups.members_of(topic := st.query_params.get("group", ""))):
+            raise UnknownFilter("This group is no longer shown. Choose it again among the look-alike groups.")
+        read = partial(review_batches.of_these, home, members)
+    elif queue == "one":
+        station, individual = (st.query_params.get(name, "") for name in ("station", "individual"))
+        topic = Ref(station, filters.asked_date("night") or filters.EARLIEST, individual)
+        read = partial(review_batches.of_these, home, [topic])
+    elif queue == "audit":
+        read = partial(review_batches.from_queue, home, "audit", EVERYWHERE)
+    else:
+        with filters.bar():
+            kind, names = _names(taxa) if queue == "names" else ("", [])
+            scope = review_bar.scope(home)
+        topic = (queue, kind, st.query_params.get("taxon"), "exact" in st.query_params, scope)
+        read = partial(review_batches.by_name, home, kind, names, scope)
+        for listed in QUEUES.keys() & {queue}:
+            read = partial(review_batches.from_queue, home, listed, scope)
+    batch = desk.batch(topic, read)
+    if queue == "audit":
+        cards = [of_individual(card, taxa, desk.name_of((card.ref,))) for card in batch.drawn]
+    else:
+        cards = [of_individual(card, taxa) for card in batch.cards(home)]
+    if batch.passed:
+        return cards, "That was the last of them. “Next batch” starts again from the first."
+    return cards, "No moth waits here. Those without a name are among the " + anchor(
+        "look-alike groups", "/groups"
+    ) + "."
+
+
+def _names(taxa: Taxa) -> tuple[str, list[str]]:
+    if kind := filters.asked_one("kind", NOT_MOTHS):
+        markup.note(f"{wording.KINDS[kind]}s. " + anchor("Show the moths", link_here(kind=None)))
+        return kind, []
+    exact = "exact" in st.query_params
+    taxon = filters.taxon(taxa)
+    if exact:
+        markup.note("With no finer name. " + anchor("Include those", link_here(exact=None)))
+        return "moth", [taxon]
+    return "moth", [name for name, one in taxa.items() if any(above.name == taxon for above in lineage(one))]
+
+
+def _observations(home: Home, desk: Desk) -> tuple[list[ShownCard], object]:
+    observed = {one.id: one for one in current_observations(home)}
+
+    def still_to_see(before: list[str] | None) -> list[str]:
+        unreviewed_first = sorted(observed, key=lambda name: bool(observed[name].reviewer))
+        return (before or [])[review_batches.BATCH :] or unreviewed_first
+
+    shown = desk.batch("observations", still_to_see)[: review_batches.BATCH]
+    cards = [of_observation(home, observed[name]) for name in shown if name in observed]
+    return cards, "There are none yet. " + anchor("Identify a photo", "/identify") + ", and keep it."
+
+
+def _progress(cards: Sequence[ShownCard]) -> tuple[str, object]:
+    if not cards:
+        return "Nothing to review", ""
+    title = f"{sum(card.done for card in cards)} of {len(cards)} reviewed"
+    if all(card.done for card in cards):
+        return title, "Go on with “Next batch”, or " + anchor(
+            "teach the model", link("teach")
+        ) + " what you have named."
+    return title, Markup(
+        "<kbd>←</kbd> <kbd>→</kbd> move, <kbd>Space</kbd> ticks, <kbd>Shift</kbd> ticks a run. "
+        "A verdict is for the ticked ones, or else for the one in the blue frame."
+    )
+
+
+@st.fragment
+def _comparison(home: Home, cards: dict[int, ShownCard], taxa: Taxa) -> None:
+    label = looked_at()
+    if label not in cards:
+        label = next((label for label, card in cards.items() if not card.done), next(iter(cards)))
+    card, version = cards[label], results_version(home)
+    # The shares of an unknown moth's closest species still add up to 100%, and would pass for confidence.
+    shares = {name: wording.share(chance, 1) * card.recognised for name, chance in card.suggestions}
+    own = [] if card.name in (*shares, *NOT_MOTHS, UNNAMED) else [card.name]
+    keys = {name: key for key, name in enumerate(shares, 1)}
+    offers = [
+        Offer(
+            name, title_of(name, taxa), keys.get(name), shares.get(name, ""), _examples(home, name, version)
+        )
+        for name in (*own, *shares)
+    ]
+    with markup.card("compare", card.title, card.about):
+        markup.show("comparison", label=label, card=card, offers=offers)
+        if isinstance(card.item, str):
+            with st.popover("Delete this observation", type="tertiary", key=f"delete-{label}"):
+                markup.note("Its photo, place and date are deleted for good.")
+                if st.button("Delete it", key=f"deleted-{label}") and current_viewer().reviewer:
+                    remove_observation(home, card.item)
+                    st.rerun()
+
+
+@lru_cache(maxsize=64)
+def _examples(home: Home, taxon: str, version: Hashable) -> list[str]:
+    cards = confirmed_examples(home, taxon, EXAMPLES)
+    return [markup.data_url(card.views[0], "jpeg") for card in cards if card.views]
