@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from mothwatch.pipeline.vision.locality import Region
 from mothwatch.pipeline.vision.taxonomy import Taxon
@@ -53,12 +53,19 @@ class RankCalibration(BaseModel, frozen=True):
     threshold: float
 
 
+class TaughtCalibration(RankCalibration, frozen=True):
+    """The species' rule for classes that were added from a few of a station's own crops."""
+
+    classes: tuple[int, ...]
+
+
 class Calibration(BaseModel, frozen=True):
     sharpness: float
     """Turns similarities into log-probabilities."""
     species: RankCalibration
     genus: RankCalibration
     family: RankCalibration
+    taught: TaughtCalibration | None = Field(default=None, exclude_if=lambda taught: taught is None)
 
 
 class Manifest(BaseModel, frozen=True):

@@ -57,15 +57,24 @@ def name_moths(
             order.tolist(), np.take_along_axis(probabilities, order, 1).tolist(), strict=True
         )
     ]
+    is_added = np.isin(np.arange(len(taxa)), calibration.taught.classes if calibration.taught else ())
+    by_added = is_added[order[:, 0]]
+    # A trained class's lead is taken as in its calibration, when the added classes were mere strangers.
+    rivals = np.where(is_added & ~by_added[:, None], 0, probabilities)
+    rivals /= rivals.sum(axis=1, keepdims=True)
     names: dict[int, Name] = {}
     for level in LEVELS:
         rule, groups = getattr(calibration, level), np.array([name_at(taxon, level) or "" for taxon in taxa])
         numbers = np.unique(groups, return_inverse=True)[1]
         kin = numbers[order[:, :1]] == numbers
-        estimates = expit(_signs(likeness, crop_sides, probabilities, kin) @ rule.weights + rule.bias)
+        seen = _signs(likeness, crop_sides, rivals, kin)
+        estimates, thresholds = expit(seen @ rule.weights + rule.bias), np.full(len(seen), rule.threshold)
+        if level == "species" and (taught := calibration.taught):
+            estimates[by_added] = expit(seen[by_added] @ taught.weights + taught.bias)
+            thresholds[by_added] = taught.threshold
         # However familiar the moth looks, a name is no surer than its share among the known classes.
         confidences = np.minimum(estimates, (probabilities * kin).sum(axis=1))
-        for row in np.flatnonzero(confidences >= rule.threshold).tolist():
+        for row in np.flatnonzero(confidences >= thresholds).tolist():
             best = taxa[order[row, 0]]
             if row not in names and (name := name_at(best, level)) and (allowed is None or name in allowed):
                 rank = best.rank if level == "species" else level
