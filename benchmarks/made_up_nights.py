@@ -34,7 +34,8 @@ PANAMA = Station(name="forest", deployments=(Deployment(latitude=9.2, longitude=
 @dataclass(frozen=True)
 class Visitor:
     species: str
-    """A class of the shipped model, which it then looks like, or any other text for a stranger."""
+    """A class of the shipped model, which it then looks like, or any other text for a stranger.
+    Strangers such as "pale and large" and "pale and small" share a part of their looks."""
     frames: range | None = None
     spot: int | None = None
 
@@ -104,12 +105,17 @@ def store(home: Home, station: Station, *nights: Night) -> None:
 def on_another_evening(night: Night, station: Station, evening: date) -> Night:
     """A quick copy, with frames and ids of its own."""
     shift, mark = evening - (night.header.night or evening), f"{station.name}/{evening}/"
+    aside = (evening.toordinal() % 3 - (evening - shift).toordinal() % 3) * PITCH / 4
     frames = [
         replace(
             frame,
             key=mark + frame.key,
             placement=replace(frame.placement, night=evening, local=frame.placement.local + shift),
-            content=replace(frame.content, digest=digest((mark + frame.key).encode())),
+            content=replace(
+                frame.content,
+                digest=digest((mark + frame.key).encode()),
+                detections=replace(found := frame.content.detections, boxes=found.boxes + aside),
+            ),
         )
         for frame in night.frames
     ]
@@ -117,7 +123,9 @@ def on_another_evening(night: Night, station: Station, evening: date) -> Night:
         replace(
             one,
             id="m" + digest((mark + one.id).encode())[:15],
-            views=tuple(replace(v, key=mark + v.key) for v in one.views),
+            views=tuple(
+                replace(v, key=mark + v.key, box=tuple(edge + aside for edge in v.box)) for v in one.views
+            ),
         )
         for one in night.individuals
     ]
@@ -129,7 +137,8 @@ def embedding(species: str, rng: np.random.Generator) -> NDArray:
     model, parts = load_model(), []
     known = [taxon.name for taxon in model.taxa]
     for branch, inverse in zip((model.head.whole, model.head.parts), _inverses(), strict=True):
-        stranger = np.random.default_rng(zlib.crc32(species.encode())).normal(size=len(inverse))
+        traits = (np.random.default_rng(zlib.crc32(one.encode())) for one in species.split(" and "))
+        stranger = sum(trait.normal(size=len(inverse)) for trait in traits)
         mean = branch.means[known.index(species)] if species in known else unit(stranger)
         parts.append(
             branch.origin + (mean + 0.6 * unit(rng.normal(size=len(mean)))).astype(np.float32) @ inverse

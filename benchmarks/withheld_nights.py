@@ -1,4 +1,4 @@
-"""Simulated nights that show given photos' moths, through the real pipeline, with each individual's true name."""
+"""Simulated nights of given moths, through the real pipeline, with each individual's true name."""
 
 import json
 from collections.abc import Sequence

@@ -108,7 +108,9 @@ def _rename_night(
                 return {}
             parts = {part: file.read(part, list(columns)) for part, columns in PARTS.items()}
         before = kin(header.model_fingerprint)
-        same_kinds = before is not None and np.array_equal(before.head.kinds, model.head.kinds)
+        same_kinds = before is not None and np.array_equal(
+            *(np.asarray(one.head.kinds) for one in (before, model))
+        )
         individuals = renamed_individuals(parts, model, station.locality(night), same_kinds)
         if individuals is None:
             return {"other_encoder": 1}

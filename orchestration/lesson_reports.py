@@ -18,9 +18,7 @@ def print_lesson(lesson: Lesson) -> None:
         print(f"{'current':9}{_shares(compared.current)}\n{'taught':9}{_shares(compared.taught)}\n")
         worse = [one for one in compared.taxa if one.taught.right < one.current.right]
         for one in sorted(worse, key=lambda one: one.taught.right - one.current.right)[:LISTED]:
-            print(
-                f"Worse at {one.taxon}: {one.taught.right} of {one.taught.total} right, from {one.current.right}."
-            )
+            print(f"Worse at {one.taxon}: {one.taught.right} right, from {one.current.right}.")
     for note in lesson.notes:
         print(note)
 

@@ -11,7 +11,14 @@ from rich.table import Column, Table
 from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.storage.database import reading
 from mothwatch.storage.home import Home
-from mothwatch.storage.status import NightResult, night_results, problems, station_states, unused_frames
+from mothwatch.storage.status import (
+    NightResult,
+    lost_verdicts,
+    night_results,
+    problems,
+    station_states,
+    unused_frames,
+)
 
 if TYPE_CHECKING:
     from mothwatch.orchestration.runs import Report
@@ -65,6 +72,7 @@ def print_summary(report: "Report", home: Home, seconds: float) -> None:
 def print_status(home: Home) -> None:
     with reading(home) as connection:
         states, recent = station_states(connection), problems(connection, last_nights=3)
+        lost = lost_verdicts(connection)
     if not states:
         _say(f"{home.path} has no stations yet. Start with `mothwatch run SOURCE`.")
         return
@@ -87,6 +95,10 @@ def print_status(home: Home) -> None:
     _say("Problems in each station's last three nights:" if recent else "No problems in the last nights.")
     for problem in recent:
         _say(f"  {problem}")
+    if lost:
+        _say(
+            f"{lost:,} verdicts point where no insect is found any more; the table lost_verdicts lists them."
+        )
 
 
 def print_station(home: Home, station: str, night: date | None) -> None:

@@ -9,7 +9,7 @@ from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.pipeline.review.teaching import Example, compare, learnable, taught_model
 from mothwatch.pipeline.vision.model import Model
 from mothwatch.storage import lessons
-from mothwatch.storage.examples import Material, read_material
+from mothwatch.storage.examples import Material, latest_model, read_material
 from mothwatch.storage.home import Home
 from mothwatch.storage.models import SHIPPED, load_model, save_model, trained_on
 
@@ -36,13 +36,17 @@ def teach_home(home: Home, reviewer: str, asked: Path | None = None) -> lessons.
         folder = lessons.base_folder(home, current) if current else folder
         base = load_model(folder, "cpu")
         base.head.require_class_means()
+        if not asked and (used := latest_model(home)) and not used.startswith(base.name):
+            raise MothwatchError(
+                f"the folder of the model {used} is not known; give it as `teach --model DIR`"
+            )
         material = read_material(home, base)
         if not (examples := learnable(base, material.examples)):
             raise MothwatchError(_nothing_to_learn(material, base))
         number = lessons.next_lesson_number(home)
-        model = taught_model(base, examples, f"{base.name} (taught {number})")
+        model = taught_model(base, examples, material.crowds, f"{base.name} (taught {number})")
         known, taught = {taxon.name for taxon in base.taxa}, {one.taxon.name for one in examples}
-        comparison = compare(base, material.examples, current.last_action if current else -1)
+        comparison = compare(base, material.examples, material.crowds, current.last_action if current else -1)
         lesson = lessons.Lesson(
             number=number,
             name=model.name,
@@ -81,10 +85,13 @@ def _notes(material: Material, examples: Sequence[Example], new: set[str], night
     counts = Counter(one.taxon.name for one in examples)
     if few := sorted(name for name in new if counts[name] < ENOUGH_EXAMPLES):
         more = f" and {len(few) - LISTED} more" if len(few) > LISTED else ""
-        yield f"Fewer than {ENOUGH_EXAMPLES} examples, so it will often miss them: {', '.join(few[:LISTED])}{more}."
+        listed = ", ".join(few[:LISTED])
+        yield f"Fewer than {ENOUGH_EXAMPLES} examples, so it will often miss them: {listed}{more}."
     if coarse := len(material.examples) - len(examples):
         yield f"{coarse:,} verdicts name a family, or a genus that has species here, and teach nothing."
     if material.undescribed:
-        yield f"{material.undescribed:,} verdicts were left out, since their moths have no embedding from this model."
+        yield f"{material.undescribed:,} verdicts were left out for want of an embedding from this model."
     if material.not_moths:
-        yield f"{material.not_moths:,} verdicts of not a moth correct their own individuals, and teach nothing."
+        yield f"{material.not_moths:,} verdicts of not a moth fix their own individuals, and teach nothing."
+    if material.audited:
+        yield "An audit measures one model, so adopting this one starts the audit anew."

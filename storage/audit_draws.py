@@ -1,8 +1,8 @@
 """Drawing the random audit.
 
-Every moth that the machine counted holds a ticket: a hash of its model, night, name and place among the night's
-moths of that name. Each stratum gives up its lowest tickets first, whatever other queues have done to them. A
-moth that the auditor passes over thus stays at the top, and new nights get their share by themselves.
+Every moth that the machine counted holds a ticket: a hash of its model, night, name and place among the
+night's moths of that name. Each stratum gives up its lowest tickets first, whatever other queues have done.
+A moth that the auditor passes over thus stays at the top, and new nights get their share by themselves.
 """
 
 from collections import defaultdict
@@ -22,22 +22,26 @@ from mothwatch.storage.verdicts import Ref, audit_ticket
 # A name means something else from another model, or at a station where most names are barred.
 STRATIFIED = """
 CREATE OR REPLACE TEMP VIEW usable AS
-    SELECT station, night, model_fingerprint, concat_ws(' ', model_fingerprint, species_named, checklist) AS naming
+    SELECT station, night, model_fingerprint,
+           concat_ws(' ', model_fingerprint, species_named, checklist) AS naming
     FROM nights WHERE status <> 'unusable' AND {condition};
 CREATE OR REPLACE TEMP VIEW counted AS FROM machine_abundance JOIN usable USING (station, night);
 CREATE OR REPLACE TEMP VIEW looked_at AS FROM reviewed JOIN usable USING (station, night)"""
 STRATA = """
 SELECT naming, taxon, moths - coalesce(merged, 0), coalesce(audited, 0)
 FROM (SELECT naming, taxon, sum(individuals) AS moths FROM counted GROUP BY ALL)
-LEFT JOIN (SELECT naming, machine_taxon AS taxon, count_if(individual IS NULL) AS merged, count_if(audited) AS audited
+LEFT JOIN (SELECT naming, machine_taxon AS taxon, count_if(individual IS NULL) AS merged,
+                  count_if(audited) AS audited
            FROM looked_at WHERE slot NOT NULL GROUP BY ALL) USING (naming, taxon)
 ORDER BY ALL"""
 LOWEST_TICKETS = """
-SELECT naming, taxon, min_by(row(station, night, slot, model_fingerprint), hash(xor(of_night, slot::UBIGINT)), {most})
+SELECT naming, taxon,
+       min_by(row(station, night, slot, model_fingerprint), hash(xor(of_night, slot::UBIGINT)), {most})
 FROM (SELECT *, unnest(range(individuals)) AS slot
       FROM (SELECT *, md5_number_lower(concat_ws(' ', naming, station, night, taxon)) AS of_night
             FROM counted SEMI JOIN due USING (naming, taxon)))
-ANTI JOIN (SELECT station, night, machine_taxon AS taxon, slot FROM looked_at WHERE audited OR individual IS NULL)
+ANTI JOIN (SELECT station, night, machine_taxon AS taxon, slot FROM looked_at
+           WHERE audited OR individual IS NULL)
     USING (station, night, taxon, slot)
 GROUP BY ALL"""
 
@@ -68,7 +72,8 @@ def draw(connection: Connection, home: Home, most: int) -> list[Ref]:
 def _ids(
     connection: Connection, record: StationRecord, nights: set[date]
 ) -> dict[tuple[date, str, int], str]:
-    ids, as_counted = {}, tracks_as_counted(connection, record, nights)
+    ids: dict[tuple[date, str, int], str] = {}
+    as_counted = tracks_as_counted(connection, record, nights)
     for night in nights:
         with suppress(FileNotFoundError), open_night(record.path(night)) as file:
             tracks = as_counted(night, file.machine_tracks())

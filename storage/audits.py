@@ -23,8 +23,8 @@ COLUMNS = ["taxon", "machine", "counted", "corrected", "low", "high", "audited"]
 COLUMNS += ["precision", "precision_low", "precision_high"]
 # What has no slot is in no stratum: a piece split off, or a moth that the machine took for something else.
 LOOKED_AT = f"""
-SELECT night, naming, if(slot NOT NULL, machine_taxon, NULL) AS machine_taxon, coalesce(taxon, '{NO_MOTH}') AS taxon,
-       audited, individual IS NULL AS merged, count(*) AS moths
+SELECT night, naming, if(slot NOT NULL, machine_taxon, NULL) AS machine_taxon,
+       coalesce(taxon, '{NO_MOTH}') AS taxon, audited, individual IS NULL AS merged, count(*) AS moths
 FROM looked_at WHERE reviewer NOT NULL OR slot IS NULL OR individual IS NULL GROUP BY ALL"""
 
 
@@ -38,7 +38,7 @@ class Total(NamedTuple):
 
 @dataclass(frozen=True)
 class Audit:
-    """Only the audited moths within its scope inform it, since stations and seasons differ in their errors."""
+    """Only the audited moths within its scope inform it, since errors differ by station and season."""
 
     home: Home
     scope: Scope
@@ -78,7 +78,7 @@ class Audit:
         )
 
     def nightly(self, taxa: Collection[str], step: str = "D") -> pd.DataFrame:
-        """`night, counted, corrected, low, high` for each of pandas' periods `step` that has a usable night."""
+        """`night, counted, corrected, low, high` for each of pandas' periods `step` with a usable night."""
         with reading(self.home) as connection:
             connection.execute(STRATIFIED.format(condition=self.scope.condition))
             query = (
@@ -86,8 +86,8 @@ class Audit:
             )
             machine = connection.sql(f"{query} GROUP BY ALL").df()
             query = """SELECT night, coalesce(sum(individuals), 0)::BIGINT AS moths FROM usable
-                       LEFT JOIN (FROM abundance WHERE list_contains(?::VARCHAR[], taxon)) USING (station, night)
-                       GROUP BY night"""
+                       LEFT JOIN (FROM abundance WHERE list_contains(?::VARCHAR[], taxon))
+                       USING (station, night) GROUP BY night"""
             counted = connection.execute(query, [list(taxa)]).df()
 
         def periods(rows: pd.DataFrame) -> pd.Series:

@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from mothwatch.pipeline.captures.pictures import decode
-from mothwatch.pipeline.review.grouping import common_look
+from mothwatch.pipeline.review.grouping import Crowds, crowds_among
 from mothwatch.pipeline.review.looks import looks_of
 from mothwatch.pipeline.review.teaching import Example
 from mothwatch.pipeline.vision.crops import LARGEST_CROP
@@ -23,7 +23,7 @@ from mothwatch.storage.verdict_log import last_action
 from mothwatch.storage.verdicts import Ref
 
 MOST_PER_TAXON = 100
-BACKDROP_MOTHS, FEWEST_PER_STATION, MOST_PER_STATION = 3000, 50, 300
+BACKDROP_MOTHS, FEWEST_PER_STATION, MOST_PER_STATION = 5000, 50, 1000
 # A taxon's examples are taken in turn from each of its stations and nights.
 NAMED = f"""
 SELECT station, night, individual, taxon, action FROM (
@@ -36,10 +36,13 @@ ORDER BY station, night, individual"""
 @dataclass(frozen=True)
 class Material:
     examples: list[Example]
+    crowds: list[Crowds]
+    """Of each station with examples."""
     last_action: int
     undescribed: int
     """Verdicts on individuals that have no embedding from this model's encoder."""
     not_moths: int
+    audited: int
 
 
 def read_material(home: Home, model: Model) -> Material:
@@ -48,24 +51,33 @@ def read_material(home: Home, model: Model) -> Material:
         names, last = Names(connection), last_action(connection)
         rows = {Ref(*row[:3]): row[3:] for row in connection.execute(NAMED).fetchall()}
         taxa = {name: names.taxon(name) for name in {name for name, _ in rows.values()}}
-        examples = []
+        examples, crowds = [], []
         sample = BACKDROP_MOTHS // max(1, len({ref.station for ref in rows}))
         for station, refs in groupby(rows, lambda ref: ref.station):
             named = describe(connection, home, list(refs), model)
             if not named.refs:
                 continue
             others = _unreviewed(connection, home, station, model, sample)
-            backdrop = common_look(np.vstack([named.looks, others]))
+            crowds.append(
+                crowds_among(np.vstack([named.looks[:: 1 + len(named.looks) // MOST_PER_STATION], others]))
+            )
             for ref, look, side in zip(named.refs, named.looks, named.sides, strict=True):
                 (name, action), locality = rows[ref], stations[station].locality(ref.night)
                 examples.append(
-                    Example(taxa[name], look, backdrop, side, locality, (str(ref.night), station), action)
+                    Example(
+                        taxa[name], look, crowds[-1].common, side, locality, (str(ref.night), station), action
+                    )
                 )
-        query = "SELECT count(reviewer) FROM reviewed WHERE kind <> 'moth'"
-        ((not_moths,),) = connection.execute(query).fetchall()
-    return Material(
-        [*examples, *_observed(home, model, names, last)], last, len(rows) - len(examples), not_moths
-    )
+        query = "SELECT count(reviewer) FILTER (kind <> 'moth'), count(*) FILTER (audited) FROM reviewed"
+        (tallies,) = connection.execute(query).fetchall()
+    observed = _observed(home, model, names, last)
+    return Material([*examples, *observed], crowds, last, len(rows) - len(examples), *tallies)
+
+
+def latest_model(home: Home) -> str | None:
+    """The name of the model behind the latest night."""
+    with reading(home) as connection:
+        return connection.execute("SELECT arg_max(model, night) FROM nights").fetchall()[0][0]
 
 
 def _unreviewed(connection: Connection, home: Home, station: str, model: Model, sample: int) -> np.ndarray:

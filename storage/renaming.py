@@ -38,7 +38,8 @@ def renamed_individuals(
     sides[owners[best]] = [x1 - x0 for x0, _, x1, _ in map(crop_bounds, boxes)]
     # An individual's views lie together.
     starts = np.append(np.flatnonzero(np.diff(owners[described], prepend=-1)), len(described))
-    columns = {name: individuals[name].to_pylist() for name in NAMED[:-1]} | {"candidates": [None] * len(ids)}
+    columns: dict[str, list] = {name: individuals[name].to_pylist() for name in NAMED[:-1]}
+    columns["candidates"] = [[] if kind == "moth" else None for kind in columns["kind"]]
     detected, allowed = _detected_kinds(parts["detections"], ids), model.allowed_names(locality)
     for first in range(0, len(starts) - 1, INSECTS_AT_ONCE):
         edges = starts[first : first + INSECTS_AT_ONCE + 1]
@@ -56,9 +57,6 @@ def renamed_individuals(
             values = (name.taxon, name.rank, confidence, [vars(one) for one in name.candidates])
             for column, value in zip(NAMED, (kind, *(values if kind == "moth" else [None] * 4)), strict=True):
                 columns[column][row] = value
-    for row, kind in enumerate(columns["kind"]):
-        if kind == "moth" and columns["candidates"][row] is None:
-            columns["candidates"][row] = []
     for column, cells in columns.items():
         array = pa.array(cells, PARTS["individuals"][column])
         individuals = individuals.set_column(individuals.schema.get_field_index(column), column, array)

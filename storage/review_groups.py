@@ -38,7 +38,7 @@ class Groups:
 
 
 _kept: dict[tuple[str, Ref], NDArray] = {}
-"""The last call's looks, by the state of the nights. Naming one group leaves nearly all of them for the next."""
+"""The last call's looks, by the state of the nights. Naming a group leaves most of them for the next."""
 _keeping = Lock()
 
 
@@ -46,8 +46,9 @@ def read_groups(home: Home, scope: Scope = EVERYWHERE, tightness: Tightness = "u
     model = load_model(current_model_folder(home), "cpu")
     with reading(home) as connection, _keeping:
         refs = unreviewed_moths(connection, home, scope, UNNAMED, MOST_GROUPED)
-        query = f"""SELECT (SELECT coalesce(sum(individuals), 0) FROM abundance WHERE {UNNAMED} AND {scope.condition})
-                         - (SELECT count(reviewer) FROM reviewed WHERE {UNNAMED} AND {scope.condition}),
+        chosen = f"{UNNAMED} AND {scope.condition}"
+        query = f"""SELECT (SELECT coalesce(sum(individuals), 0) FROM abundance WHERE {chosen})
+                         - (SELECT count(reviewer) FROM reviewed WHERE {chosen}),
                            (SELECT sum(hash(station, night, revision)) FROM nights),
                            (SELECT sum(hash(individual, key)) FROM regrouped)"""
         ((unnamed, *state),) = connection.execute(query).fetchall()

@@ -58,6 +58,7 @@ def unreviewed_moths(
 ) -> list[Ref]:
     """The newest nights' first. `condition` is SQL on `rank`."""
     query = f"""SELECT station, night, individual FROM individuals
-                WHERE kind = 'moth' AND reviewer IS NULL AND {condition} ORDER BY night DESC, station, individual"""
+                WHERE kind = 'moth' AND reviewer IS NULL AND {condition}
+                ORDER BY night DESC, station, individual"""
     nights = newest_first(connection, f"FROM abundance WHERE {condition}", scope)
     return [Ref(*row) for row in islice(waiting_in(connection, home, nights, query), most)]

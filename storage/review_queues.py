@@ -78,7 +78,8 @@ def _doubtful(connection: Connection, home: Home, scope: Scope) -> Iterator[tupl
     query = f"""
         SELECT station, night, individual,
                if({OF_SPECIES}, 'Named with little confidence', 'Named only to its ' || rank)
-        FROM individuals WHERE kind = 'moth' AND reviewer IS NULL AND (NOT {OF_SPECIES} OR confidence < {SURE})
+        FROM individuals
+        WHERE kind = 'moth' AND reviewer IS NULL AND (NOT {OF_SPECIES} OR confidence < {SURE})
         ORDER BY night DESC, station, NOT {OF_SPECIES}, candidates[1].taxon, confidence, individual"""
     for station, night, individual, reason in waiting_in(connection, home, nights, query):
         yield Ref(station, night, individual), reason
@@ -129,7 +130,8 @@ def _of_records(
 ) -> Iterator[tuple[Ref, str]]:
     """The unreviewed moths behind rows of `station, night, taxon`."""
     connection.execute(f"CREATE TEMP TABLE picked AS {rows}")
-    query = """SELECT station, night, individual FROM individuals SEMI JOIN picked USING (station, night, taxon)
+    query = """SELECT station, night, individual FROM individuals
+               SEMI JOIN picked USING (station, night, taxon)
                WHERE reviewer IS NULL ORDER BY night DESC, station, taxon, confidence DESC, individual"""
     for row in waiting_in(connection, home, newest_first(connection, "FROM picked", scope), query):
         yield Ref(*row), reason

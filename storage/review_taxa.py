@@ -78,7 +78,8 @@ def plain_text(text: str, what: str) -> str:
 
 def next_morphospecies(connection: Connection) -> Taxon:
     """Also an undone or renamed one keeps its number, which may stand in somebody's notes."""
-    query = rf"""SELECT coalesce(max(try_cast(regexp_extract(taxon, '^{MORPHOSPECIES} (\d+)$', 1, 'i') AS BIGINT)), 0)
+    number = rf"regexp_extract(taxon, '^{MORPHOSPECIES} (\d+)$', 1, 'i')"
+    query = f"""SELECT coalesce(max(try_cast({number} AS BIGINT)), 0)
                  FROM (SELECT taxon FROM reviewed_taxa UNION ALL SELECT taxon FROM model_taxa)"""
     return Taxon(label="", name=f"{MORPHOSPECIES} {connection.execute(query).fetchall()[0][0] + 1}")
 

@@ -23,7 +23,7 @@ from mothwatch.storage.record import StationRecord
 from mothwatch.storage.verdict_log import last_action, take_in_entries
 from mothwatch.storage.vocabularies import TAXON_FIELDS, add_what_nights_refer_to, renames, taxa_from
 
-TABLES = ("abundance", "before_review", "reviewed", "regrouped", "reviewed_nights")
+TABLES = ("abundance", "before_review", "reviewed", "lost_verdicts", "regrouped", "reviewed_nights")
 NIGHTS_AT_ONCE = 100
 OF_NIGHTS = "station = $station AND night IN (SELECT unnest($nights::DATE[]))"
 ON_THESE_FRAMES = """
@@ -198,6 +198,12 @@ def _rows(one: ResolvedNight, taxa: Mapping[str, Taxon], renamed: Mapping[str, T
             rows["reviewed"].append(_reviewed_row(night, insect, now))
         if not insect.is_whole_track:
             rows["regrouped"] += _regrouped_rows(night, insect)
+    placed = {id(verdict) for insect in one.insects for verdict in insect.named}
+    rows["lost_verdicts"] = [
+        {"action": lost.action, "individual": lost.verdict.individual}
+        for lost in one.standing
+        if lost.what == "name" and id(lost) not in placed
+    ]
     origins = {insect.origin for insect in one.insects}
     rows["reviewed"] += [
         dict.fromkeys(rows["reviewed"][0])

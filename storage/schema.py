@@ -324,6 +324,11 @@ TABLES: tuple[Table, ...] = (
         ),
     ),
     Table(
+        "lost_verdicts",
+        "standing verdict whose frames the night has, but no box of an individual where it points",
+        (STATION, NIGHT, ACTION, INDIVIDUAL),
+    ),
+    Table(
         "regrouped",
         "box of a track that was split or merged; for Mothwatch's own use",
         (STATION, NIGHT, TRACK, KEY, INDIVIDUAL, Column("view", "INTEGER", "Its `position` in `views`.")),

@@ -105,6 +105,10 @@ def current_problems(connection: Connection, now: datetime | None = None) -> lis
     return sorted(silent + recent, key=lambda problem: problem.station)
 
 
+def lost_verdicts(connection: Connection) -> int:
+    return connection.execute("SELECT count(DISTINCT individual) FROM lost_verdicts").fetchall()[0][0]
+
+
 def unused_frames(connection: Connection, station: str, night: date | None) -> list[tuple[str, str]]:
     """The key and the reason of each frame of that night that does not count."""
     query = f"""SELECT key, problem FROM frames WHERE {_of_station(station)} AND problem NOT NULL

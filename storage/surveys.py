@@ -18,7 +18,7 @@ COUNTED = "status = 'complete' AND trigger IS DISTINCT FROM 'motion'"
 
 
 def read_survey(connection: Connection, home: Home) -> Survey:
-    """Cameras count under the machine's names. People review recent seasons most, so theirs would make trends."""
+    """Cameras count under the machine's names. Verdicts favour recent seasons, and would make trends."""
     index = show_imports(connection, home)
     cameras = connection.sql(f"SELECT {', '.join(setups.NEEDED)} FROM nights WHERE {COUNTED}").df()
     cameras = cameras[["station", "night"]].assign(setup=setups.setup_names(cameras))

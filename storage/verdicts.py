@@ -1,4 +1,4 @@
-"""Giving verdicts. Each call is one action: it is in the record and in the counts when it returns, or refused."""
+"""Giving verdicts. Each call is one action: refused, or in the record and the counts when it returns."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -68,7 +68,7 @@ class Unresolved(MothwatchError):
     def __init__(self, refs: Sequence[Ref]) -> None:
         others = f", nor {len(refs) - 1:,} others that were given" if len(refs) > 1 else ""
         super().__init__(
-            f"{refs[0].station} has no individual {refs[0].individual} on the night of {refs[0].night}{others}. "
+            f"{refs[0].station} has no individual {refs[0].individual} on {refs[0].night}{others}. "
             "An id changes when its night is processed again or its track is merged. Nothing was stored."
         )
         self.refs = refs

@@ -1,7 +1,7 @@
 """Counts corrected by a random audit that is stratified by the machine's name.
 
-The audit alone estimates what each stratum holds. Verdicts from other queues are not random, so they only bound
-that estimate: a stratum holds at least the moths that they found in it, and no more than those plus the rest.
+The audit alone estimates what each stratum holds. Verdicts from other queues are not random, so they only
+bound that estimate: a stratum holds at least the moths that they found, and at most those plus the rest.
 """
 
 import heapq
@@ -41,11 +41,11 @@ class Strata:
         return left / left.sum(axis=1, keepdims=True)
 
     def share_draws(self, columns: NDArray, rng: Generator) -> tuple[NDArray, NDArray]:
-        """Draws by strata of the share of the unreviewed that belongs to `columns`: for a lower and an upper limit.
+        """Draws by strata of the unreviewed moths' share in `columns`, for the lower and the upper limit.
 
         As in Fay and Feuer's interval for weighted counts, each limit allows for one more audited moth that
-        goes against it, in the stratum where that would weigh most. A name that the audit never met in a large
-        stratum may thus still hide there.
+        goes against it, in the stratum where that would weigh most. A name that the audit never met in a
+        large stratum may thus still hide there.
         """
         sample, hits = self.audited.sum(axis=1), self.audited[:, columns].sum(axis=1)
         known, unreviewed = self.known[:, columns].sum(axis=1), self.unreviewed
@@ -104,7 +104,7 @@ def precision(sizes: NDArray, right: NDArray, audited: NDArray) -> tuple[float, 
 
 
 def next_strata(sizes: Sequence[int], audited: Sequence[int], draws: int) -> list[int]:
-    """Whose turn it is. Samples grow with the root of a stratum's size, which serves rare and common names."""
+    """Whose turn it is. Samples grow with the root of a stratum's size, so rare names get some."""
     turns: list[int] = []
     waiting = [
         (n / size**0.5, -size, n, at)

@@ -1,5 +1,6 @@
 """Look-alike groups among moths that have no name."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -10,9 +11,28 @@ from mothwatch.pipeline.vision.head import unit
 Tightness = Literal["loose", "usual", "tight"]
 RESEMBLANCE: dict[Tightness, float] = {"loose": 0.25, "usual": 0.35, "tight": 0.5}
 """The mean cosine between the members of two groups at which they become one."""
+SMALLEST_CROWD = 3
 SAMPLE = 1000
 DOUBT = 3
 """What only a few kinds have in common may be their own looks."""
+
+
+@dataclass(frozen=True)
+class Crowds:
+    """The kinds of moth that a station has several of, named or not."""
+
+    common: NDArray
+    looks: NDArray
+    directions: NDArray
+
+    def unlike(self, direction: NDArray) -> NDArray:
+        """The looks of those that are another kind than the moths of this mean direction.
+
+        The more alike two kinds are within themselves, the less it takes to tell them apart.
+        """
+        within = np.linalg.norm(self.directions, axis=1) * np.linalg.norm(direction)
+        least = (within / 2).clip(RESEMBLANCE["loose"], RESEMBLANCE["tight"])
+        return self.looks[self.directions @ direction < least]
 
 
 def look_alike_groups(looks: NDArray, tightness: Tightness = "usual") -> list[NDArray]:
@@ -25,6 +45,16 @@ def look_alike_groups(looks: NDArray, tightness: Tightness = "usual") -> list[ND
         for rows in _clusters(directions, RESEMBLANCE[tightness])
     ]
     return sorted(groups, key=lambda rows: (-len(rows), rows.min()))
+
+
+def crowds_among(looks: NDArray) -> Crowds:
+    groups = [rows for rows in look_alike_groups(looks) if len(rows) >= SMALLEST_CROWD]
+    common = common_look(looks) if len(looks) else np.zeros(looks.shape[1], np.float32)
+    means, directions = (
+        np.array([vectors[rows].mean(axis=0) for rows in groups]).reshape(-1, looks.shape[1])
+        for vectors in (looks, unit(looks - common))
+    )
+    return Crowds(common, means, directions)
 
 
 def common_look(looks: NDArray) -> NDArray:

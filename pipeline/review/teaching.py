@@ -9,16 +9,24 @@ from numpy.typing import NDArray
 
 from mothwatch.pipeline.population.survey import lineage
 from mothwatch.pipeline.review.comparison import Comparison, Outcome, Score, TaxonScores
+from mothwatch.pipeline.review.grouping import Crowds
 from mothwatch.pipeline.review.looks import class_vectors, with_class_vectors
 from mothwatch.pipeline.vision.head import unit
 from mothwatch.pipeline.vision.locality import Locality
+from mothwatch.pipeline.vision.manifest import TaughtCalibration
 from mothwatch.pipeline.vision.model import Model
 from mothwatch.pipeline.vision.naming import name_moths
 from mothwatch.pipeline.vision.taxonomy import Taxon
 
 FOLDS = 5
-NEW_CLASS_LENGTH = 1.1
+MOST_TURNS = 20
+NEW_CLASS_LENGTH = 1.05
 """A few examples' mean is noisy, so its own kind resembles it less than a trained class's does."""
+RIVAL_LIKENESS, RIVAL_SHARE = 0.12, 0.45
+"""Another kind of moth at the station may resemble a taught class by the first, plus the second times its
+likeness to its best trained class. `NEW_CLASS_RULE` then gives it a confidence of about 0.2."""
+NEW_CLASS_RULE = TaughtCalibration(weights=(9.2, 0.22, 0, 0), bias=-3.57, threshold=0.6, classes=())
+"""Fitted on simulated nights where half of the moths were of no class. See docs/review.md."""
 TRAINED_WEIGHT = 5.0
 """A trained class's vector against the sum of its examples, in which each weighs about a half."""
 
@@ -36,19 +44,31 @@ class Example:
     action: int
 
 
-def taught_model(base: Model, examples: Sequence[Example], name: str) -> Model:
+def taught_model(base: Model, examples: Sequence[Example], crowds: Sequence[Crowds], name: str) -> Model:
     """A known class moves towards its examples, and any other name becomes a class."""
-    taxa, vectors = list(base.taxa), list(class_vectors(base.head))
+    trained = class_vectors(base.head)
+    taxa, vectors = list(base.taxa), list(trained)
     places = {taxon.name: at for at, taxon in enumerate(taxa)}
     for taxon, own in _by_class(base, examples).items():
-        total = np.sum([one.look - one.backdrop for one in own], axis=0)
+        looks = np.array([one.look - one.backdrop for one in own])
+        total, direction = looks.sum(axis=0), unit(looks).mean(axis=0)
+        rivals = np.vstack([np.empty((0, len(total))), *(one.unlike(direction) for one in crowds)])
+        most = RIVAL_LIKENESS + RIVAL_SHARE * (rivals @ trained.T).max(axis=1)
         if (at := places.get(taxon.name)) is None:
             taxa.append(taxon.model_copy(update={"label": taxon.name, "taught": _where(base, own, False)}))
-            vectors.append(NEW_CLASS_LENGTH * unit(total))
+            vectors.append(_turned_from(rivals, NEW_CLASS_LENGTH * unit(total), most))
         else:
             taxa[at] = taxa[at].model_copy(update={"taught": _where(base, own, True)})
-            vectors[at] = unit(TRAINED_WEIGHT * vectors[at] + total)
-    manifest = base.manifest.model_copy(update={"name": name, "taxa": tuple(taxa)})
+            most = np.maximum(rivals @ vectors[at], most)
+            vectors[at] = _turned_from(rivals, unit(TRAINED_WEIGHT * vectors[at] + total), most)
+    calibration = base.manifest.calibration
+    added = (*(calibration.taught.classes if calibration.taught else ()), *range(len(base.taxa), len(taxa)))
+    calibration = calibration.model_copy(
+        update={"taught": NEW_CLASS_RULE.model_copy(update={"classes": added})}
+    )
+    manifest = base.manifest.model_copy(
+        update={"name": name, "taxa": tuple(taxa), "calibration": calibration}
+    )
     return replace(base, manifest=manifest, head=with_class_vectors(base.head, np.array(vectors)))
 
 
@@ -56,7 +76,9 @@ def learnable(base: Model, examples: Sequence[Example]) -> list[Example]:
     return [one for own in _by_class(base, examples).values() for one in own]
 
 
-def compare(base: Model, examples: Sequence[Example], current_up_to: int) -> Comparison:
+def compare(
+    base: Model, examples: Sequence[Example], crowds: Sequence[Crowds], current_up_to: int
+) -> Comparison:
     """Both models are taught again without the nights that they are scored on.
 
     The current one learns from the actions up to `current_up_to`, as it did.
@@ -70,7 +92,7 @@ def compare(base: Model, examples: Sequence[Example], current_up_to: int) -> Com
         held_out = [one for one in examples if one.night and fold_of[one.night] == fold]
         rest = [one for one in examples if not one.night or fold_of[one.night] != fold]
         for side, known in enumerate(([one for one in rest if one.action <= current_up_to], rest)):
-            for one, outcome in _scored(taught_model(base, known, base.name), held_out):
+            for one, outcome in _scored(taught_model(base, known, crowds, base.name), held_out):
                 outcomes.setdefault(one.taxon.name, ([], []))[side].append(outcome)
     current, taught = (Score.of([one for own in outcomes.values() for one in own[side]]) for side in (0, 1))
     taxa = tuple(
@@ -91,6 +113,17 @@ def _by_class(base: Model, examples: Sequence[Example]) -> dict[Taxon, list[Exam
         if taxon.rank in ("species", "complex") or (taxon.rank == "genus" and taxon.name not in divided):
             classes.setdefault(taxon, []).append(one)
     return classes
+
+
+def _turned_from(rivals: NDArray, vector: NDArray, most: NDArray) -> NDArray:
+    """Without this, a first species taught at a station draws in every moth that is as foreign as it is."""
+    for _ in range(MOST_TURNS if len(rivals) else 0):
+        excess = rivals @ vector - most
+        if excess.max() < 0.005:
+            break
+        rival = rivals[excess.argmax()]
+        vector = vector - excess.max() * rival / (rival @ rival)
+    return vector
 
 
 def _where(

@@ -64,7 +64,8 @@ CREATE TEMP TABLE insects AS
            if(kind = 'moth' AND reviewer IS NULL, round(least(confidence, 1)::DOUBLE, 4), NULL) AS confidence
     FROM individuals i JOIN watched USING (station, night)
     LEFT JOIN (SELECT taxon AS informal, genus, family FROM export_taxa
-               WHERE NOT matched AND NOT regexp_full_match(taxon, '[A-Z][a-z]+ [a-z-]+')) ON informal = i.taxon
+               WHERE NOT matched AND NOT regexp_full_match(taxon, '[A-Z][a-z]+ [a-z-]+'))
+        ON informal = i.taxon
     LEFT JOIN (SELECT station, night, individual, given_utc FROM reviewed JOIN actions USING (action))
         USING (station, night, individual)
     WHERE kind <> 'fixture'
@@ -91,8 +92,9 @@ SELECT media AS mediaID, id AS deploymentID,
 FROM shown ORDER BY id, position
 """
 NAMED = """'animal' AS observationType, taxon AS scientificName, 1 AS count,
-    coalesce(reviewer, model) AS classifiedBy, if(reviewer IS NULL, 'machine', 'human') AS classificationMethod,
-    strftime(given_utc, '%Y-%m-%dT%H:%M:%SZ') AS classificationTimestamp, confidence AS classificationProbability,
+    coalesce(reviewer, model) AS classifiedBy, confidence AS classificationProbability,
+    if(reviewer IS NULL, 'machine', 'human') AS classificationMethod,
+    strftime(given_utc, '%Y-%m-%dT%H:%M:%SZ') AS classificationTimestamp,
     concat_ws(' | ', 'rank:' || rank, 'morphospecies:' || replace(informal, '|', '/')) AS observationTags"""
 EVENTS = f"""
 SELECT insect AS observationID, id AS deploymentID, insect AS eventID, eventStart, eventEnd,

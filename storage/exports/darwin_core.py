@@ -25,7 +25,8 @@ LICENCES = {
 }
 ABSTRACT = (
     "Moths counted at light, one event per station and night. A night without an event was not sampled. "
-    "MachineObservation marks cameras' counts, named by a model unless verified, and HumanObservation people's. "
+    "MachineObservation marks cameras' counts, named by a model unless they are verified, "
+    "and HumanObservation marks people's. "
     "A genus, family or order holds only the moths that got no finer name."
 )
 

@@ -17,13 +17,14 @@ from mothwatch.storage.review_queues import QUEUES, read_queue, read_unreviewed
 SHEET, GALLERY = "verdicts.csv", "pictures.html"
 PAGE = """<!doctype html><meta charset="utf-8"><title>Moths to review</title>
 <style>body{{font:15px sans-serif}}figure{{display:inline-block;margin:8px}}img{{height:200px}}</style>
-<p>For each moth that you can name, fill in <b>taxon</b> and <b>reviewer</b> on its row of {sheet}, and save that as CSV.
-Write <i>not a moth</i> or <i>fixture</i> where it is none, and <i>Lepidoptera</i> where you cannot tell.</p>
+<p>For each moth that you can name, fill in <b>taxon</b> and <b>reviewer</b> on its row of {sheet},
+and save that as CSV. Write <i>not a moth</i> or <i>fixture</i> where it is none,
+and <i>Lepidoptera</i> where you cannot tell.</p>
 {figures}"""
 
 
 def export_review(home: Home, out: Path, options: ExportOptions, queue: str, most: int) -> list[str]:
-    """`queue` is one of `QUEUES`, or `all`. The folder must be new, since an old one may hold someone's work."""
+    """`queue` is one of `QUEUES`, or `all`. The folder must be new, lest a filled sheet be lost."""
     refuse_occupied(out)
     with selected(home, options) as connection:
         scope = scope_of(connection, options)

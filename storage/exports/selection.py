@@ -64,7 +64,8 @@ WHERE (len($stations::VARCHAR[]) = 0 OR list_contains($stations, station))
 COUNTS = """
 CREATE TEMP TABLE export_taxa AS
     SELECT * FROM (
-        SELECT *, rank IN ('genus', 'family') OR taxon NOT IN (SELECT taxon FROM reviewed_taxa WHERE own) AS matched
+        SELECT *, rank IN ('genus', 'family')
+                  OR taxon NOT IN (SELECT taxon FROM reviewed_taxa WHERE own) AS matched
             FROM taxa
         UNION ALL BY NAME SELECT * EXCLUDE (given) FROM imported_names
         UNION ALL BY NAME SELECT genus AS taxon, 'genus' AS rank, genus, family, true AS matched

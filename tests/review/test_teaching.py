@@ -2,22 +2,26 @@ import time
 from dataclasses import replace
 from datetime import timedelta
 
+import numpy as np
 import pytest
 
-from benchmarks.made_up_nights import EUROPE, PANAMA, made_up_night, on_another_evening, store
+from benchmarks.made_up_nights import EUROPE, PANAMA, embedding, made_up_night, on_another_evening, store
 from mothwatch.orchestration.adopting import adopt
 from mothwatch.orchestration.computing import recipe
 from mothwatch.orchestration.jobs import running_jobs
 from mothwatch.orchestration.teaching import teach_home
 from mothwatch.pipeline.errors import MothwatchError
+from mothwatch.pipeline.vision.taxonomy import Taxon
 from mothwatch.storage import lessons
 from mothwatch.storage.backup import back_up
 from mothwatch.storage.database import reading
 from mothwatch.storage.home import open_home
 from mothwatch.storage.jobs import recent_jobs, request_adoption, request_teaching, update_job
 from mothwatch.storage.models import SHIPPED, load_model, save_model
+from mothwatch.storage.observations import Observation, review_observations, save_observation
 from mothwatch.storage.record import StationRecord
 from mothwatch.storage.review_groups import read_groups
+from mothwatch.storage.review_taxa import match_taxon
 from mothwatch.storage.trend_updates import update_trends
 from mothwatch.storage.trends import read_trends
 from mothwatch.storage.verdicts import give_names, name_as_morphospecies, rename_taxon, undo
@@ -26,7 +30,8 @@ from tests.commands import invoke
 from tests.review.conftest import JUNE, PRONUBA, UNNAMED, XESTIA
 
 FIRST, EACLES = "Morphospecies 1", "Eacles imperialis"
-NAMED = "SELECT individual, kind, taxon, rank, round(confidence, 3), candidates[1].taxon FROM individuals ORDER BY 1"
+NAMED = """SELECT individual, kind, taxon, rank, round(confidence, 3), candidates[1].taxon
+           FROM individuals ORDER BY 1"""
 
 
 def test_from_a_group_to_a_species_named_abroad_and_back(network):
@@ -74,6 +79,28 @@ def test_from_a_group_to_a_species_named_abroad_and_back(network):
     network.assert_consistent()
 
 
+def test_a_first_taught_species_does_not_draw_in_another_that_is_as_foreign(network):
+    refs = network.night(["tropical and yellow"] * 5 + ["tropical and olive"] * 4, station=PANAMA)
+    name_as_morphospecies(network.home, refs[:3], "Ana")
+    invoke("teach", "--adopt")
+    assert network.names(station=PANAMA) == [FIRST] * 5 + [UNNAMED] * 4
+
+
+def test_an_observation_is_learnt_from_once_it_is_reviewed(network):
+    network.night(["orange"], station=PANAMA)
+    unnamed, encoder = Taxon(label="", name=UNNAMED, rank="order"), load_model().encoder.fingerprint
+    place = {"day": JUNE, "latitude": 9, "longitude": -80, "box": (0, 0, 9, 9)}
+    seen = Observation(observer="Bo", taxon=unnamed, suggestions=(), model="", encoder=encoder, **place)
+    name = save_observation(
+        network.home, seen, b"photo", b"crop", embedding("orange", np.random.default_rng(0))
+    )
+    with pytest.raises(MothwatchError, match="nothing to teach from"):
+        invoke("teach")
+    review_observations(network.home, {name: match_taxon(network.home, EACLES)}, "Ana")
+    assert "1 are observations" in invoke("teach", "--adopt").output
+    assert network.counts() == {EACLES: 1}
+
+
 def test_the_comparison_holds_nights_out_from_both_models(network):
     for day, species in enumerate(("orange", "grey")):
         name_as_morphospecies(network.home, network.night([species] * 3, day), "Ana")
@@ -90,6 +117,9 @@ def test_an_adopted_model_stands_in_for_its_own_base_only_and_survives_a_backup(
     own = replace(shipped, manifest=shipped.manifest.model_copy(update={"name": "own"}))
     save_model(own, folder := tmp_path / "own", "", frozenset())
     give_names(network.home, dict.fromkeys(network.night(["orange"] * 2, model=own), EACLES), "Ana")
+    network.night([], 1, model=own)
+    with pytest.raises(MothwatchError, match="model own is not known"):
+        invoke("teach")
     lessons.remember_model(network.home, folder)
     assert "own (taught 1)" in invoke("teach", "--adopt").output
     back_up(network.home, tmp_path / "copy")

@@ -24,6 +24,7 @@ from mothwatch.storage.verdicts import (
     split,
     undo,
 )
+from tests.commands import invoke
 from tests.review.conftest import BISTON, PRONUBA, UNNAMED, XESTIA, Network
 
 
@@ -116,8 +117,11 @@ def test_verdicts_follow_their_insects_under_another_detector_and_old_ids_are_re
     after = network.night(["a", Visitor("b", range(0)), Visitor("c", range(4, 6)), "d"], jitter=10)
     assert not set(before) & set(after)
     assert network.names() == [PRONUBA, BISTON, UNNAMED]
+    assert "1 verdicts point where no insect is found" in invoke("status").output
     with pytest.raises(MothwatchError, match="no individual"):
         give_names(network.home, {before[3]: XESTIA}, "Ana")
+    network.night([])
+    assert len(network.rows("FROM lost_verdicts")) == 3
     network.night(["a", "b", "c", "d"])
     assert network.names() == [PRONUBA, XESTIA, BISTON, UNNAMED]
     network.assert_consistent()

@@ -13,6 +13,7 @@ from mothwatch.orchestration.partitions import register_stations
 from mothwatch.pipeline.captures.clock import night_of
 from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.storage.database import reading
+from mothwatch.storage.jobs import recent_jobs, request_teaching
 from mothwatch.storage.record import StationRecord
 from mothwatch.storage.trend_file import current_basis, opened
 from tests.commands import invoke
@@ -108,7 +109,9 @@ def test_a_bucket_is_followed_through_a_failure_late_uploads_a_backfill_and_down
     s3.upload(site.source, "frames")
     with Serve(site, source, environment, "--no-dashboard") as serve:
         serve.wait_for_line(f"UI is at http://127.0.0.1:{serve.port}")
+        request_teaching(site.home, "Ana")
         serve.wait_for_frames("new", "2024-06-01", 1)
+        serve.wait_for(lambda: "nothing to teach from" in recent_jobs(site.home)[0].message)
         serve.wait_for(lambda: serve.backfill_status(backfill) != "REQUESTED")
         assert serve.backfill_status(backfill) == "COMPLETED_SUCCESS"
         serve.wait_for(lambda: serve.runs(tag="dagster/schedule_name"))
