@@ -1,5 +1,9 @@
 """Counts as the random audit corrects them, beside the counts as they stand."""
 
+from collections.abc import Hashable
+from dataclasses import replace
+from functools import lru_cache
+
 import pandas as pd
 from markupsafe import Markup
 
@@ -7,11 +11,11 @@ from mothwatch.dashboard import charts, markup, palette, wording
 from mothwatch.dashboard.abundance import STEPS, date_axis, middles, step_for
 from mothwatch.dashboard.links import link
 from mothwatch.dashboard.markup import Column, Tile, anchor
-from mothwatch.dashboard.results import Results, current_audit
+from mothwatch.dashboard.results import Results
 from mothwatch.dashboard.review_cards import Taxa, title_of
 from mothwatch.dashboard.selection import Selection, names_below
-from mothwatch.storage.audits import Audit
-from mothwatch.storage.browse_counts import CAMERA, results_version
+from mothwatch.storage.audits import Audit, read_audit
+from mothwatch.storage.browse_counts import CAMERA
 from mothwatch.storage.home import Home
 from mothwatch.storage.review_cards import Scope
 
@@ -27,35 +31,44 @@ def taxon_card(results: Results, selection: Selection, nights: pd.DataFrame) -> 
     nights = nights[(nights["method"] == CAMERA) & nights["count"].notna()]
     if nights.empty:
         return
-    audit = results.audit(Scope(selection.stations, selection.start, selection.end))
+    scope = Scope(selection.stations, selection.start, selection.end)
     invitation = Markup() if results.public else anchor("Audit some moths", link("review", queue="audit"))
-    if not audit.audited:
+    if not (results.counts.audited and (audit := results.audit(scope)).audited):
         return markup.note(
             "Nobody has audited these names, so how many are wrong is not known. " + invitation
         )
-    names, table = names_below(results.counts, selection.taxon), audit.table()
-    total = audit.total({selection.taxon, *names})
+    names = names_below(results.counts, selection.taxon)
+    wanted = audit.counts.index.isin([selection.taxon, *names])
+    total, table = audit.total({selection.taxon, *names}), replace(audit, counts=audit.counts[wanted]).table()
     own = markup.records(table[table["taxon"] == selection.taxon])
     with markup.card("audit", TITLE, f"{METHOD} " + invitation):
         markup.tiles(
-            Tile("Counted", wording.number(nights["count"].sum()), "by the cameras, with the verdicts"),
+            Tile("Counted", f"{total.counted:,.0f}", "by the cameras, with the verdicts"),
             Tile("Corrected", f"{total.corrected:,.0f}", f"{total.low:,.0f} to {total.high:,.0f} (95%)"),
-            *([_precision_tile(own[0])] if own and names == [selection.taxon] else []),
+            *([_precision_tile(own[0])] if own and len(table) == 1 else []),
             Tile("Audited", f"{audit.audited:,}", "moths of all names"),
         )
         _chart(audit, selection, names, nights)
-        if len(below := table[table["taxon"].isin(names)]) > 1:
-            _table(below, results.counts.taxa)
+        if len(table) > 1:
+            _table(table, results.counts.taxa)
 
 
-def network_card(home: Home, taxa: Taxa) -> None:
-    audit = current_audit(home, results_version(home), Scope())
-    with markup.card("audit", TITLE, f"{METHOD} All stations and nights."):
-        if not audit.audited:
+def network_card(home: Home, taxa: Taxa, stage: Hashable) -> None:
+    """It is worked out once for each `stage`, since that takes too long to follow every key press."""
+    with markup.card(
+        "audit", TITLE, f"{METHOD} It covers all stations and nights, and is renewed after each batch."
+    ):
+        if (table := _network_table(home, stage)) is None:
             return markup.note(
-                "The first verdicts above start it. The more there are, the narrower it gets.", "empty"
+                "The first batch above starts it. The more there are, the narrower it gets.", "empty"
             )
-        _table(audit.table(), taxa)
+        _table(table, taxa)
+
+
+@lru_cache(maxsize=4)
+def _network_table(home: Home, stage: Hashable) -> pd.DataFrame | None:
+    audit = read_audit(home)
+    return audit.table() if audit.audited else None
 
 
 def _precision_tile(row: markup.Row) -> Tile:
@@ -116,14 +129,14 @@ def _chart(audit: Audit, selection: Selection, names: list[str], nights: pd.Data
         height=240,
         showlegend=True,
         xaxis=date_axis(rows),
-        yaxis=charts.from_zero(f"All moths of the {STEPS[step]}", rows[["counted", "high"]].max(axis=None)),
+        yaxis=charts.from_zero(f"Total of the {STEPS[step]}", rows[["counted", "high"]].max(axis=None)),
     )
     charts.show("corrected", figure, rows.assign(taxon=selection.taxon))
 
 
 def _table(table: pd.DataFrame, taxa: Taxa) -> None:
     def ranged(value: str, limits: str) -> Markup:
-        return Markup('{} <span class="detail">{}</span>').format(value, limits)
+        return Markup('{} <span class="detail">({})</span>').format(value, limits)
 
     table = table.sort_values(["corrected", "taxon"], ascending=[False, True])
     rows = [
@@ -140,7 +153,7 @@ def _table(table: pd.DataFrame, taxa: Taxa) -> None:
         )
         for row in markup.records(table.head(MOST_ROWS))
     ]
-    numbers = [Column(title, "number") for title in ("Counted", "Corrected", "Precision")]
+    numbers = [Column(title, "number") for title in ("Counted", "Corrected (95%)", "Precision (95%)")]
     markup.table([Column("Name", "name"), *numbers, Column("Audited", "number wide")], rows, scrolls=True)
     markup.note("Precision is the share of the moths that the model gives a name which really have it.")
     markup.download("audit", table)

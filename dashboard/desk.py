@@ -151,7 +151,7 @@ def open_desk() -> Desk:
 
 
 def take_orders(desk: Desk) -> None:
-    """Call it last on a page, since it tells the browser that the page shows its orders' results."""
+    """Call it once the page shows what came of the orders, since it tells the browser that they are done."""
     _channel()(
         key="desk-orders",
         data={"channel": "orders", "token": desk.token, "done": desk.done},

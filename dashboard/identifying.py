@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from threading import Lock
 
 from mothwatch.pipeline.captures.pictures import Pixels, encode_jpeg
@@ -11,6 +12,7 @@ from mothwatch.pipeline.vision.locality import Locality
 from mothwatch.pipeline.vision.model import Model
 from mothwatch.pipeline.vision.taxonomy import UNNAMED, Taxon
 from mothwatch.storage.browse_counts import ALL_MOTHS, with_lineage
+from mothwatch.storage.browse_observations import read_renames
 from mothwatch.storage.home import Home
 from mothwatch.storage.lessons import current_model_folder
 from mothwatch.storage.models import load_model
@@ -29,12 +31,18 @@ class Identified:
     findings: list[Finding]
     """Moths first, and the largest first."""
     model: Model
+    renamed: dict[str, Taxon]
+    """A taught model still has the names that it was taught under."""
+
+    @cached_property
+    def _taxa(self) -> dict[str, Taxon]:
+        return with_lineage(self.model.taxa)
 
     def crop(self, finding: Finding) -> Pixels:
         return crops_from(self.photo.jpeg, [finding.box], max(self.width, self.height))[0]
 
     def taxon(self, name: str) -> Taxon:
-        return with_lineage(self.model.taxa).get(name) or Taxon(label="", name=name)
+        return self.renamed.get(name) or self._taxa.get(name) or Taxon(label="", name=name)
 
 
 def identify_upload(home: Home, data: bytes) -> Identified:
@@ -42,7 +50,7 @@ def identify_upload(home: Home, data: bytes) -> Identified:
         photo, model = read_photo(data), load_model(current_model_folder(home))
         found = identify_picture(photo.jpeg, model, Locality(*photo.place or ()))
     findings = sorted(found.findings, key=lambda one: (one.kind != "moth", one.box[0] - one.box[2]))
-    return Identified(photo, found.width, found.height, findings, model)
+    return Identified(photo, found.width, found.height, findings, model, read_renames(home))
 
 
 def keep(

@@ -47,15 +47,15 @@ class Results:
         self.night = lru_cache(maxsize=8)(lambda station, night: read_night(home, station, night))
 
     def trends(self, stations: tuple[str, ...]) -> StoredTrends:
-        return _trends(self.home, self._version, stations)
+        return _trends(self.home, self.counts.machine_version, stations)
 
     def audit(self, scope: Scope) -> Audit:
-        return current_audit(self.home, self._version, scope)
+        return _audit(self.home, self._version, scope)
 
     @property
     def health(self) -> Health:
         # A station falls silent without anything being written.
-        return _health(self.home, self._version, self.public, time.time() // 3600)
+        return _health(self.home, self.counts.machine_version, self.public, time.time() // 3600)
 
     @property
     def camera_stations(self) -> list[str]:
@@ -90,7 +90,7 @@ def read_ahead() -> None:
 
 
 @lru_cache(maxsize=4)
-def current_audit(home: Home, version: Hashable, scope: Scope) -> Audit:
+def _audit(home: Home, version: Hashable, scope: Scope) -> Audit:
     return read_audit(home, scope)
 
 

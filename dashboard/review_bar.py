@@ -9,8 +9,8 @@ from mothwatch.dashboard.viewers import LONGEST_NAME, NAME, current_viewer
 from mothwatch.pipeline.vision.taxonomy import Taxon
 from mothwatch.storage.browse_counts import with_lineage
 from mothwatch.storage.browse_observations import current_observations
+from mothwatch.storage.browse_record import station_names
 from mothwatch.storage.home import Home
-from mothwatch.storage.record import known_stations
 from mothwatch.storage.review_cards import Scope
 from mothwatch.storage.review_taxa import known_taxa
 
@@ -51,7 +51,7 @@ def heading(current: str, explanation: object, reviewer: str) -> None:
 
 def scope(home: Home) -> Scope:
     """Call it inside a bar of filters."""
-    return Scope(filters.stations(sorted(known_stations(home))), *filters.period())
+    return Scope(filters.stations(station_names(home)), *filters.period())
 
 
 def scope_parameters(chosen: Scope) -> dict[str, object]:

@@ -41,7 +41,7 @@ def title_of(name: str, taxa: Taxa) -> Markup:
 
 
 def of_individual(card: Card, taxa: Taxa, audited_as: str | None = None) -> ShownCard:
-    """An audit shows the machine's name until it has its own verdict, whatever else has been said."""
+    """A moth that was drawn for the audit needs a verdict there, whatever has been said of it elsewhere."""
     ref, name = card.ref, audited_as or card.name
     done = bool(audited_as if ref.draw else card.reviewer)
     state = "✓ Audited" if ref.draw else f"✓ {card.reviewer}"
@@ -54,7 +54,7 @@ def of_individual(card: Card, taxa: Taxa, audited_as: str | None = None) -> Show
     frames = link("night", station=ref.station, night=ref.night, individual=ref.individual)
     about = [card.reason, stay, anchor("See its frames, or split it", frames)]
     if card.reviewer and card.machine_taxon and card.machine_taxon != name:
-        about.insert(0, "The model said " + title_of(card.machine_taxon, taxa))
+        about.insert(0, "Before review: " + title_of(card.machine_taxon, taxa))
     return ShownCard(
         (ref,),
         name,

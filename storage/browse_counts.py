@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from functools import lru_cache
 from itertools import compress
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -27,8 +28,10 @@ CAMERA, MANUAL = "camera", "manual"
 ALL_MOTHS = Taxon(label="", name=UNNAMED, rank="order", english_name="All moths")
 TAXON_FIELDS = "taxon AS label, taxon AS name, rank, genus, family, english_name"
 NAMING = ["model_fingerprint", "species_named", "checklist"]
-MACHINE_BASIS = """SELECT (SELECT sum(hash(station, night, basis)) FROM published),
-                          (SELECT sum(hash(station, night, status, revision)) FROM nights)"""
+UNTOUCHED_BY_VERDICTS = ("published", "stations", "health", "model_taxa")
+MACHINE_BASIS = "SELECT (SELECT sum(hash(station, night, status, revision)) FROM nights), " + ", ".join(
+    f"(SELECT sum(hash(one)) FROM {table} one)" for table in UNTOUCHED_BY_VERDICTS
+)
 CHANGED = pa.schema({"station": pa.string(), "night": pa.date32()})
 Vocabularies = Sequence[tuple[NDArray[np.intp], frozenset[str]]]
 
@@ -51,6 +54,10 @@ class Counts:
     """`latitude` and `longitude`, indexed by station."""
     vocabularies: Vocabularies
     """Camera nights, with the names that their model could give there."""
+    audited: bool = False
+    """Whether any moth has a verdict from the random audit."""
+    machine_version: Hashable = None
+    """Changes with all that trends and health rest on, which verdicts are not."""
 
     @property
     def is_species(self) -> NDArray[np.bool_]:
@@ -83,8 +90,12 @@ class _Part:
 
 def results_version(home: Home) -> Hashable:
     """Changes whenever a writer has finished, and opens no file."""
+    return _stamps(home.marker, home.database, trend_file(home), *import_files(home))
+
+
+def _stamps(*paths: Path) -> Hashable:
     stamps = []
-    for path in (home.marker, home.database, trend_file(home), *import_files(home)):
+    for path in paths:
         with suppress(FileNotFoundError):
             status = path.stat()
             stamps.append((path.name, status.st_size, status.st_mtime_ns, status.st_ino))
@@ -111,13 +122,19 @@ class CountsReader:
 
     def read(self) -> Counts:
         with reading(self._home) as connection:
-            cameras = self._cameras(connection)
+            (basis,) = connection.execute(MACHINE_BASIS).fetchall()
+            cameras = self._cameras(connection, basis)
             vocabularies = _vocabularies(connection, cameras.nights)
             classes = taxa_from(connection, f"SELECT {TAXON_FIELDS} FROM model_taxa ORDER BY ALL")
-        return _joined(self._home, cameras, vocabularies, classes)
+            audited = bool(connection.execute("FROM reviewed WHERE audited LIMIT 1").fetchall())
+        files = _stamps(trend_file(self._home), *import_files(self._home))
+        return replace(
+            _joined(self._home, cameras, vocabularies, classes),
+            audited=audited,
+            machine_version=(basis, files),
+        )
 
-    def _cameras(self, connection: Connection) -> _Part:
-        basis = connection.sql(MACHINE_BASIS).fetchall()[0]
+    def _cameras(self, connection: Connection, basis: Hashable) -> _Part:
         reviewed = set(connection.sql("SELECT station, night, basis FROM reviewed_nights").fetchall())
         if self._last and self._last[0] == basis:
             changed = {(station, night) for station, night, _ in reviewed ^ self._last[1]}
@@ -151,41 +168,35 @@ def _joined(home: Home, cameras: _Part, vocabularies: Vocabularies, classes: lis
     return Counts(nights, moths, columns, taxa, known, dict(below), stations, vocabularies)
 
 
-def _camera_part(connection: Connection, abundance: str = "abundance") -> _Part:
+def _camera_part(connection: Connection, narrowing: str = "") -> _Part:
     return _part(
         connection,
         nights=f"""SELECT station, night, '{CAMERA}' AS method, status, frames, hours, interval_seconds,
                           trigger, model, model_fingerprint, checklist,
-                          coalesce(species_named, true) AS species_named FROM nights""",
+                          coalesce(species_named, true) AS species_named FROM nights {narrowing}""",
         taxa=f"""SELECT DISTINCT ON (taxon) {TAXON_FIELDS}
-                 FROM (SELECT DISTINCT taxon, rank FROM {abundance})
+                 FROM (SELECT DISTINCT taxon, rank FROM abundance {narrowing})
                  LEFT JOIN (SELECT * EXCLUDE (rank) FROM taxa) named USING (taxon) ORDER BY ALL""",
-        counts=f"SELECT station, night, taxon, individuals AS count FROM {abundance}",
+        counts=f"SELECT station, night, taxon, individuals AS count FROM abundance {narrowing}",
         places="SELECT station, latitude, longitude FROM stations ORDER BY station",
     )
 
 
 def _patched(connection: Connection, old: _Part, changed: Collection[tuple[str, date]]) -> _Part:
-    connection.register(
-        "changed",
-        pa.Table.from_pylist([{"station": station, "night": night} for station, night in changed], CHANGED),
-    )
-    new = _camera_part(connection, "(FROM abundance SEMI JOIN changed USING (station, night))")
-    (rows,) = (
-        connection.sql("SELECT place FROM listed SEMI JOIN changed USING (station, night)")
-        .fetchnumpy()
-        .values()
-    )
-    kept = np.ones(len(old.nights), np.int32)
-    kept[rows] = 0
+    listed = [{"station": station, "night": night} for station, night in changed]
+    connection.register("changed", pa.Table.from_pylist(listed, CHANGED))
+    new = _camera_part(connection, "SEMI JOIN changed USING (station, night)")
     taxa = {taxon.name: taxon for taxon in (*old.taxa, *new.taxa)}
     column = {name: number for number, name in enumerate(taxa)}
-    earlier = _widened(old, column)
-    earlier.data = earlier.data * np.repeat(kept, np.diff(earlier.indptr))
-    moths = earlier + _widened(new, column)
+    # Both parts list their nights in the same order.
+    near = old.nights.loc[old.nights["night"].isin(new.nights["night"]), ["station", "night"]]
+    replaced = near.reset_index().merge(new.nights[["station", "night"]])["index"]
+    rows = np.arange(len(old.nights))
+    rows[replaced] = len(rows) + np.arange(len(replaced))
+    moths = sparse.vstack([_widened(old, column), _widened(new, column)], format="csr")[rows]
     caught = np.bincount(moths.indices, minlength=len(column)) > 0
     return replace(
-        new, taxa=list(compress(taxa.values(), caught)), moths=moths if caught.all() else moths[:, caught]
+        old, taxa=list(compress(taxa.values(), caught)), moths=moths if caught.all() else moths[:, caught]
     )
 
 

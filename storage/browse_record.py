@@ -79,6 +79,18 @@ def read_named(
     ]
 
 
+def reviewed_names(home: Home) -> dict[str, int]:
+    """The names that reviewers have given, each with a number that changes when its moths do."""
+    query = "SELECT taxon, sum(hash(individual, action)) FROM reviewed WHERE reviewer NOT NULL GROUP BY taxon"
+    with reading(home) as connection:
+        return dict(connection.execute(query).fetchall())
+
+
+def station_names(home: Home) -> list[str]:
+    with reading(home) as connection:
+        return [name for (name,) in connection.execute("SELECT station FROM stations ORDER BY 1").fetchall()]
+
+
 def read_night(home: Home, station: str, night: date) -> NightRecord:
     with narrowed(home, [(station, night)]) as connection:
         frames = connection.sql(

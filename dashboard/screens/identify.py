@@ -23,6 +23,7 @@ from mothwatch.pipeline.vision.taxonomy import UNNAMED
 from mothwatch.storage.home import Home
 
 LATEST = "latest-upload"
+SMALLEST_CLOSE_UP = 0.35
 
 
 def draw(home: Home, viewer: Viewer) -> None:
@@ -129,11 +130,17 @@ def _parts(identified: Identified, moth: Finding) -> None:
     parts = np.clip((np.reshape(moth.parts, (-1, 4)) - (x0, y0, x0, y0)) / (x1 - x0), 0, 1)
     picture = markup.data_url(encode_jpeg(crop), "jpeg")
     explanation = "The name rests on the whole moth and on a closer look at each of these."
+    if not len(parts):
+        explanation = "This model judges the whole moth at once."
     with markup.card("parts", "The parts that decided", explanation):
         shown = [Shown(Markup(), None, False, picture, [pictures.place(*part) for part in parts], "Whole")]
-        for number, (left, top, right, bottom) in enumerate((parts * len(crop)).round().astype(int), 1):
+        for number, part in enumerate(parts, 1):
+            side = max(*(part[2:] - part[:2]), SMALLEST_CLOSE_UP)
+            corner = np.clip((part[:2] + part[2:] - side) / 2, 0, 1 - side)
+            left, top, right, bottom = (np.append(corner, corner + side) * len(crop)).round().astype(int)
             piece = markup.data_url(encode_jpeg(crop[top:bottom, left:right]), "jpeg")
-            shown.append(Shown(Markup(), None, False, piece, detail=f"Part {number}"))
+            outline = pictures.place(*(part - np.tile(corner, 2)) / side)
+            shown.append(Shown(Markup(), None, False, piece, [outline], f"Part {number}"))
         markup.show("gallery", crops=shown)
 
 
@@ -153,8 +160,8 @@ def _observation(home: Home, identified: Identified, moth: Finding, observer: st
             with filters.bar("observation"):
                 taken = photo.day if photo.day and photo.day <= latest else None
                 day = st.date_input("Date", taken, filters.EARLIEST, latest, format="YYYY-MM-DD")
-                latitude = _degrees("Latitude, north", 90, latitude, key)
-                longitude = _degrees("Longitude, east", 180, longitude, key)
+                latitude = _degrees("Latitude (south is negative)", 90, latitude, key)
+                longitude = _degrees("Longitude (west is negative)", 180, longitude, key)
             consents = st.checkbox(
                 "I agree that this photo is stored with this date and place, shown to the reviewers, and "
                 "used to teach the model. The stored copy has none of the camera’s hidden details (EXIF)."
@@ -173,7 +180,7 @@ def _observation(home: Home, identified: Identified, moth: Finding, observer: st
             return markup.note(f"Nothing was saved: {cause}.", "notice")
         ways = [anchor("Review its name", link("review", queue="observations"))]
         if latitude is not None:
-            ways.append(anchor("See it on the map", link("species", taxon=taxon.name)))
+            ways.append(anchor("The page with its map", link("species", taxon=taxon.name)))
         markup.note("Saved. " + markup.joined(" · ", ways), "done")
 
 

@@ -1,47 +1,34 @@
 """A sheet of moths to confirm or correct, beside the names that they might have."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 
 import streamlit as st
 from markupsafe import Markup
 
 from mothwatch.dashboard import audit_views, filters, markup, review_bar, review_batches, wording
-from mothwatch.dashboard.desk import NOT_MOTHS, Desk, looked_at, open_desk, take_orders
+from mothwatch.dashboard.comparing import comparison_card
+from mothwatch.dashboard.desk import NOT_MOTHS, Desk, open_desk, take_orders
 from mothwatch.dashboard.filters import UnknownFilter
 from mothwatch.dashboard.links import link, link_here
 from mothwatch.dashboard.markup import anchor
-from mothwatch.dashboard.review_cards import ShownCard, Taxa, of_individual, of_observation, title_of
+from mothwatch.dashboard.review_cards import ShownCard, Taxa, of_individual, of_observation
 from mothwatch.dashboard.screens import groups
-from mothwatch.dashboard.viewers import current_viewer
 from mothwatch.pipeline.population.survey import lineage
-from mothwatch.pipeline.vision.taxonomy import UNNAMED
-from mothwatch.storage.browse_counts import results_version
 from mothwatch.storage.browse_observations import current_observations
 from mothwatch.storage.home import Home
-from mothwatch.storage.observations import remove_observation
-from mothwatch.storage.review_cards import EVERYWHERE, confirmed_examples
+from mothwatch.storage.review_cards import EVERYWHERE
 from mothwatch.storage.review_queues import QUEUES
 from mothwatch.storage.verdicts import Ref
 
-EXAMPLES = 4
 EXPLANATIONS = {
-    **QUEUES,
+    **{str(queue): explanation for queue, explanation in QUEUES.items()},
+    "audit": f"{QUEUES['audit']} Skip none: say “Cannot tell” instead.",
     "names": "Any moths, reviewed or not, the latest night first.",
     "one": "One individual of a night.",
     "observations": "Photos kept from the Identify page. Once reviewed, they help to teach the model.",
     "group": "One group, its most typical moth first. Tick all, untick the strangers, and name the rest.",
 }
-
-
-@dataclass(frozen=True)
-class Offer:
-    name: str
-    title: Markup
-    key: int | None
-    share: str
-    examples: Sequence[str]
 
 
 def draw(home: Home, reviewer: str) -> None:
@@ -63,10 +50,11 @@ def draw(home: Home, reviewer: str) -> None:
             markup.note(nothing, "empty")
     if right:
         with right:
-            _comparison(home, labelled, taxa)
-    if queue == "audit":
-        audit_views.network_card(home, taxa)
+            comparison_card(home, labelled, taxa)
     take_orders(desk)
+    if queue == "audit":
+        finished = desk.done if all(card.done for card in cards) else None
+        audit_views.network_card(home, taxa, (desk.token, desk.batches, finished))
 
 
 def _individuals(home: Home, desk: Desk, queue: str, taxa: Taxa) -> tuple[list[ShownCard], object]:
@@ -135,38 +123,7 @@ def _progress(cards: Sequence[ShownCard]) -> tuple[str, object]:
             "teach the model", link("teach")
         ) + " what you have named."
     return title, Markup(
-        "<kbd>←</kbd> <kbd>→</kbd> move, <kbd>Space</kbd> ticks, <kbd>Shift</kbd> ticks a run. "
+        '<span class="keys"><kbd>←</kbd> <kbd>→</kbd> move, '
+        "<kbd>Space</kbd> ticks, <kbd>Shift</kbd> a run.</span> "
         "A verdict is for the ticked ones, or else for the one in the blue frame."
     )
-
-
-@st.fragment
-def _comparison(home: Home, cards: dict[int, ShownCard], taxa: Taxa) -> None:
-    label = looked_at()
-    if label not in cards:
-        label = next((label for label, card in cards.items() if not card.done), next(iter(cards)))
-    card, version = cards[label], results_version(home)
-    # The shares of an unknown moth's closest species still add up to 100%, and would pass for confidence.
-    shares = {name: wording.share(chance, 1) * card.recognised for name, chance in card.suggestions}
-    own = [] if card.name in (*shares, *NOT_MOTHS, UNNAMED) else [card.name]
-    keys = {name: key for key, name in enumerate(shares, 1)}
-    offers = [
-        Offer(
-            name, title_of(name, taxa), keys.get(name), shares.get(name, ""), _examples(home, name, version)
-        )
-        for name in (*own, *shares)
-    ]
-    with markup.card("compare", card.title, card.about):
-        markup.show("comparison", label=label, card=card, offers=offers)
-        if isinstance(card.item, str):
-            with st.popover("Delete this observation", type="tertiary", key=f"delete-{label}"):
-                markup.note("Its photo, place and date are deleted for good.")
-                if st.button("Delete it", key=f"deleted-{label}") and current_viewer().reviewer:
-                    remove_observation(home, card.item)
-                    st.rerun()
-
-
-@lru_cache(maxsize=64)
-def _examples(home: Home, taxon: str, version: Hashable) -> list[str]:
-    cards = confirmed_examples(home, taxon, EXAMPLES)
-    return [markup.data_url(card.views[0], "jpeg") for card in cards if card.views]

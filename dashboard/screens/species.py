@@ -68,8 +68,12 @@ def draw(results: Results) -> None:
         summaries.effort_tile(selection, nights),
         summaries.unnamed_tile(selection, nights),
     )
+    if taxon.name in results.own_names and not any(taxon.name in names for _, names in counts.vocabularies):
+        advice = Markup() if results.public else anchor("Teach it to the model", "/teach")
+        untaught = "The model does not know this name, so these are only the moths that reviewers gave it. "
+        markup.note(untaught + advice, "notice")
     abundance_card(selection, nights)
-    audit_views.taxon_card(results, selection, nights)
+    corrected = st.container()
     if not results.public and taxon.name in results.own_names:
         rename_form(results.home, taxon.name)
     curves = read_flight_curves(results.home, selection.taxon)
@@ -95,6 +99,9 @@ def draw(results: Results) -> None:
             pictures.gallery(results, nights, names_below(counts, selection.taxon), CROPS)
     if taxon.rank not in SPECIES_RANKS:
         summaries.names_card("What it is made of", counts, selection, by_taxon(counts, nights, taxon.name))
+    # Last, since it takes the longest.
+    with corrected:
+        audit_views.taxon_card(results, selection, nights)
 
 
 def _trend_tile(trends: StoredTrends, selection: Selection) -> Tile:

@@ -102,7 +102,7 @@ def test_a_photo_is_named_kept_with_consent_reviewed_and_mapped(reviewer, forest
     expect(reviewer.card("observation")).to_be_visible(timeout=120_000)
     assert reviewer.card("names").locator("tbody tr").count() == 5
     assert (
-        reviewer.card("parts").locator(".part").count()
+        reviewer.card("parts").locator(".part").count() / 2
         == reviewer.card("parts").locator("img").count() - 1
         > 0
     )
@@ -123,6 +123,11 @@ def test_a_photo_is_named_kept_with_consent_reviewed_and_mapped(reviewer, forest
     [row] = reviewer.download("observations")
     assert (row["taxon"], row["reviewed"], row["day"]) == ("Biston betularia", "true", "2024-07-09")
     assert forest.tables() == counts
+    reviewer.open("review", queue="observations")
+    reviewer.button("Delete this observation").click()
+    reviewer.button("Delete it").click()
+    expect(reviewer.card("sheet")).to_contain_text("There are none yet")
+    assert not list(forest.home.record.glob("observations/*.*"))
 
     reviewer.open("identify")
     assert f"{MOST_MEGABYTES}MB" in reviewer.text

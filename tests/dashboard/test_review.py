@@ -36,7 +36,7 @@ def test_the_whole_loop_from_a_group_to_a_changed_chart(reviewer, forest):
         "Lepidoptera": 6,
     }
     reviewer.click(largest.get_by_role("link", name="Chart it"))
-    assert reviewer.dots("abundance") == [3, 3]
+    assert reviewer.dots("abundance") == [3, 3] and "only the moths that reviewers" in reviewer.text
 
     reviewer.open("teach")
     reviewer.button("Teach").click()
@@ -47,7 +47,7 @@ def test_the_whole_loop_from_a_group_to_a_changed_chart(reviewer, forest):
     reviewer.button("Adopt lesson 1").click()
     expect(reviewer.button("Go back")).to_be_enabled(timeout=120_000)
     reviewer.open("species", taxon="Morphospecies 1")
-    assert reviewer.dots("abundance") == [3, 3, 3]
+    assert reviewer.dots("abundance") == [3, 3, 3] and "only the moths that reviewers" not in reviewer.text
 
     reviewer.page.get_by_label("New name").fill(NEW)
     reviewer.click(reviewer.button("Rename"))
@@ -83,7 +83,7 @@ def test_verdicts_come_from_the_keyboard_and_reach_the_charts(reviewer, forest):
     expect(reviewer.card("sheet")).to_contain_text("6 of 18 reviewed")
     assert counted(forest)[PRONUBA] == 3
     cards.nth(4).click()
-    expect(reviewer.card("compare").locator(".examples img")).to_have_count(3)
+    expect(reviewer.card("compare").locator(".examples img")).to_have_count(2)
 
     cards.last.click()
     reviewer.type_name(AWKWARD)

@@ -70,6 +70,11 @@ def test_it_follows_a_home_from_nothing_to_counts_frames_and_damage(browser, tmp
             visitor.open(page)
             assert "No moths here yet" in visitor.text
 
+        for page in ("review", "groups", "teach", "identify"):
+            visitor.open(page)
+            assert not visitor.page.locator(".notice").count()
+        assert not (tmp_path / "home").exists()
+
         manual(open_home(tmp_path / "home"), ("garden", date(2020, 7, 1), "Peppered Moth", 4))
         for page in PAGES:
             visitor.open(page)
