@@ -16,6 +16,7 @@ from mothwatch.dashboard.selection import Selection, by_taxon, names_below
 from mothwatch.dashboard.splitting import split_offer
 from mothwatch.pipeline.vision.taxonomy import UNNAMED, Taxon
 from mothwatch.storage.browse_counts import CAMERA, MANUAL, Counts
+from mothwatch.storage.browse_observations import read_renames
 from mothwatch.storage.browse_record import Crop, NightRecord, read_crops
 from mothwatch.storage.verdicts import Ref
 
@@ -147,7 +148,9 @@ def _remarks(results: Results, station: str, night: date, row: markup.Row) -> No
     elif row["status"] == "partial":
         lines.append(Markup("Its moths are shown, but left out of nightly means and trends."))
     if not row["species_named"]:
-        lines.append(Markup("The station lies outside the model’s region, so its moths are not named."))
+        lines.append(
+            Markup("The station lies outside the model’s region, so only reviewers’ names are given.")
+        )
     if lines:
         markup.note(Markup("<br>").join(lines), "notice")
 
@@ -208,9 +211,10 @@ def _individual(results: Results, views: list[Crop], numbers: dict[str, int]) ->
     with markup.card("individual", title, f"On {stay}. " + back):
         pictures.views(views, numbers)
         if one.candidates:
+            known = {**counts.known, **read_renames(results.home)}
             rows = [
                 (
-                    markup.taxon_name(counts.known.get(taxon) or Taxon(label="", name=taxon)),
+                    markup.taxon_name(known.get(taxon) or Taxon(label="", name=taxon)),
                     wording.share(chance, 1),
                 )
                 for taxon, chance in one.candidates
