@@ -1,6 +1,6 @@
 """The speed of reviewing, teaching and adopting in a large simulated home.
 
-    python -m benchmarks.review_speed build FOLDER     # 100,000 individuals with crops and embeddings: 4 GB
+    python -m benchmarks.review_speed build FOLDER     # 100,000 individuals with crops and embeddings: 5 GB
     python -m benchmarks.review_speed review FOLDER
     python -m benchmarks.review_speed crowd FOLDER     # two reviewers and a backfill, each in its own process
     python -m benchmarks.review_speed teach FOLDER
@@ -8,9 +8,12 @@
 The tables also get 4 million rows of abundance from 100 further stations, which have no files.
 """
 
+import os
 import resource
 import time
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date, timedelta
 from multiprocessing import get_context
@@ -21,7 +24,6 @@ import typer
 
 from benchmarks import rig
 from benchmarks.made_up_nights import PANAMA, made_up_night, on_another_evening, store
-from benchmarks.trend_speed import timed
 from mothwatch.storage.audits import read_audit
 from mothwatch.storage.database import reading, writing
 from mothwatch.storage.home import Home, create_home, open_home
@@ -70,8 +72,10 @@ def review(folder: Path) -> None:
         print(
             "one verdict, median and worst: {:.2f} s, {:.2f} s".format(*_spread(_review(folder, refs[:10])))
         )
+        with timed("one more verdict"):
+            action = give_names(home, {refs[10]: "Noctua pronuba"}, "benchmark")
         with timed("undo"):
-            undo(home, 3, "benchmark")
+            undo(home, action.number, "benchmark")
         for queue in QUEUES:
             with timed(f"the queue {queue}"):
                 read_queue(home, queue)
@@ -110,6 +114,16 @@ def teach(folder: Path) -> None:
         with timed(f"mothwatch {verb}"):
             print(rig.succeed(folder, verb), end="")
     print(f"peak memory: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000:.0f} MB")
+
+
+@contextmanager
+def timed(what: str) -> Iterator[None]:
+    """The processor's time too, which other work on the machine hardly changes."""
+    started, used = time.perf_counter(), sum(os.times()[:4])
+    yield
+    print(
+        f"{what}: {time.perf_counter() - started:.2f} s ({sum(os.times()[:4]) - used:.2f} core-s)", flush=True
+    )
 
 
 def _night():

@@ -79,21 +79,28 @@ def _rename_history(home: Home, model: Model) -> Renaming:
         found = load_model(folders[model_fingerprint], "cpu") if model_fingerprint in folders else None
         return found if found and found.fingerprint == model_fingerprint else None
 
-    stations = known_stations(home)
     tally, failures = Counter[str](), []
     pool = ThreadPoolExecutor(min(cpu_count(), MOST_THREADS))
     try:
         with threadpool_limits(1, "blas"):
             rename = partial(_rename_night, home, model, kin)
-            nights = [(s, night) for s in stations.values() for night in StationRecord(home, s.name).nights()]
-            for done in [pool.submit(rename, station, night) for station, night in nights if night]:
-                try:
-                    tally.update(done.result())
-                except MothwatchError as error:
-                    failures.append(str(error))
+            work = {
+                name: [
+                    pool.submit(rename, station, night)
+                    for night in StationRecord(home, name).nights()
+                    if night
+                ]
+                for name, station in known_stations(home).items()
+            }
+            for name, nights in work.items():
+                for done in nights:
+                    try:
+                        tally.update(done.result())
+                    except MothwatchError as error:
+                        failures.append(str(error))
+                publish(home, [name])
     finally:
         pool.shutdown(cancel_futures=True)
-    publish(home, stations)
     return Renaming(model.name, tally["nights"], tally["individuals"], tally["other_encoder"], failures)
 
 
