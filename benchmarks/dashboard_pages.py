@@ -11,17 +11,18 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from playwright.sync_api import Page
 
 from benchmarks import rig
 from benchmarks.browser import LAPTOP, chromium, dashboard, follow, wait_until_drawn
 from mothwatch.storage.database import insert, writing
-from mothwatch.storage.home import Home, create_home
+from mothwatch.storage.home import Home, create_home, open_home
 from mothwatch.storage.models import model_taxa
 from mothwatch.storage.record import StationRecord
 from mothwatch.storage.trend_updates import update_trends
@@ -94,7 +95,10 @@ def _write_tables(home: Home, stations: list[str], nights: list[date]) -> None:
 
 
 def addresses(repeat: int) -> dict[str, str]:
-    """Others each time, so that no result is timed twice."""
+    """Others each time, so that no result is timed twice.
+
+    First records and out-of-season moths are left out: the files do not hold what the random counts promise.
+    """
     station, taxon = f"station-{repeat:03}", model_taxa()[repeat].name
     return {
         "Overview": f"/?night=2025-07-{repeat + 1:02}",
@@ -106,7 +110,33 @@ def addresses(repeat: int) -> dict[str, str]:
         "Night": f"/night?station={station}",
         "Moths": f"/moths?taxon={taxon}",
         "Health": f"/health?to=2025-08-{repeat + 1:02}",
+        "Review, doubtful": f"/review?station={station}",
+        "Review, audit": "/review?queue=audit",
+        "Review, by name": f"/review?queue=names&to=2025-07-{repeat + 1:02}",
+        "Teach": "/teach",
     }
+
+
+def _press(page: Page, keys: str) -> float:
+    start = time.perf_counter()
+    page.keyboard.type(keys)
+    wait_until_drawn(page)
+    return time.perf_counter() - start
+
+
+def _verdict(page: Page) -> tuple[float, float]:
+    follow(page, "/review")
+    shown = _press(page, "m")
+    name = page.locator("[data-item].done").get_attribute("data-name")
+    start = time.perf_counter()
+    follow(page, f"/species?taxon={name}")
+    charted = time.perf_counter() - start
+    assert page.locator('[data-tile="Moths"] .value').inner_text() == "1"
+    return shown, charted
+
+
+def _spread(seconds: Sequence[float]) -> str:
+    return f"{statistics.median(seconds):9.2f} ({max(seconds):.2f})"
 
 
 def measure(home: Path) -> bool:
@@ -124,7 +154,7 @@ def measure(home: Path) -> bool:
             start = time.perf_counter()
             go(address)
             taken = time.perf_counter() - start
-            assert page.locator(".tile").count(), address
+            assert page.locator(".tile, .desk, .st-key-teach").count(), address
             return taken
 
         print(f"First page after the start, with an empty browser cache: {seconds(load, '/'):.2f} s")
@@ -133,13 +163,21 @@ def measure(home: Path) -> bool:
         for repeat, way in enumerate(way for way in ways for _ in range(REPEATS)):
             for name, address in addresses(repeat).items():
                 times[name][way].append(seconds(ways[way], address))
-        (home / "mothwatch.duckdb").touch()
+        print(f"Look-alike groups, the first time: {seconds(ways['by a click'], '/groups'):.2f} s")
+        shown, charted = zip(*(_verdict(page) for _ in range(REPEATS)), strict=True)
+        print(f"From a key to its verdict, saved and shown: {_spread(shown)}")
+        print(f"From a click after it to its species' page: {_spread(charted)}")
+        follow(page, "/review?queue=audit")
+        _press(page, "c")
+        print(f"Species, all moths, corrected by the audit: {seconds(ways['by a click'], '/species'):.2f} s")
+        follow(page, "/review")
+        _press(page, "z" * (REPEATS + 1))
+        with writing(open_home(home)) as connection:
+            connection.execute("UPDATE published SET basis = uuid()")
         print(f"First click after new results: {seconds(ways['by a click'], '/'):.2f} s")
     print(f"{'seconds: median (worst)':26}" + "".join(f"{way:>16}" for way in ways))
     for name, row in times.items():
-        print(
-            f"{name:26}" + "".join(f"{statistics.median(one):9.2f} ({max(one):.2f})" for one in row.values())
-        )
+        print(f"{name:26}" + "".join(map(_spread, row.values())))
     return all(max(one) <= LIMIT_SECONDS for row in times.values() for one in row.values())
 
 

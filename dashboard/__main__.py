@@ -24,6 +24,8 @@ OPTIONS = {
     "logger.enableRich": False,
     "logger.hideWelcomeMessage": True,
     "logger.level": "warning",
+    # A full collection after every page took a third of the time of a verdict. Python's own still runs.
+    "runner.postScriptGC": False,
     # Streamlit also reads settings from the working folder, and these must not be changed from there.
     "server.baseUrlPath": "",
     "server.enableAgentApi": False,
