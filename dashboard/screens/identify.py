@@ -151,7 +151,7 @@ def _observation(home: Home, identified: Identified, moth: Finding, observer: st
         "has been reviewed."
     )
     if offered := " and ".join(["date"] * bool(photo.day) + ["place"] * bool(photo.place)):
-        explanation += f" The photo gave its {offered}; change or clear whatever you like."
+        explanation += f" The photo gave its {offered}; change whatever you like."
     latitude, longitude = photo.place or (None, None)
     # The photographer's today may be this machine's tomorrow.
     latest = date.today() + timedelta(days=1)
@@ -160,8 +160,10 @@ def _observation(home: Home, identified: Identified, moth: Finding, observer: st
             with filters.bar("observation"):
                 taken = photo.day if photo.day and photo.day <= latest else None
                 day = st.date_input("Date", taken, filters.EARLIEST, latest, format="YYYY-MM-DD")
-                latitude = _degrees("Latitude (south is negative)", 90, latitude, key)
-                longitude = _degrees("Longitude (west is negative)", 180, longitude, key)
+                latitude = _degrees("Latitude (south is negative)", 90.0, latitude)
+                longitude = _degrees("Longitude (west is negative)", 180.0, longitude)
+                if photo.place and st.checkbox("Leave the place out"):
+                    latitude = longitude = None
             consents = st.checkbox(
                 "I agree that this photo is stored with this date and place, shown to the reviewers, and "
                 "used to teach the model. The stored copy has none of the camera’s hidden details (EXIF)."
@@ -184,7 +186,5 @@ def _observation(home: Home, identified: Identified, moth: Finding, observer: st
         markup.note("Saved. " + markup.joined(" · ", ways), "done")
 
 
-def _degrees(label: str, most: float, offered: float | None, key: str) -> float | None:
-    # Only a field that starts empty can be emptied again, so the offer goes in through the session.
-    st.session_state.setdefault(f"{label}-{key}", offered)
-    return st.number_input(label, -float(most), float(most), None, 0.001, "%.5f", f"{label}-{key}")
+def _degrees(label: str, most: float, offered: float | None) -> float | None:
+    return st.number_input(label, -most, most, offered, 0.001, "%.5f")

@@ -113,7 +113,7 @@ def _lesson(home: Home, lesson: Lesson, adopted: Lesson | None, reviewer: str, b
         markup.note(
             "The moths of all past nights are then named again, and coming nights use it too. "
             "Reviewers’ names stay as they are, and you can go back. A species that nobody has named yet "
-            "can be taken for a taught one, so afterwards click the names above and see what they hold."
+            "may still be taken for a taught one, so afterwards click the names above and see what they hold."
         )
 
 

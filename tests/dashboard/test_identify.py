@@ -130,6 +130,14 @@ def test_a_photo_is_named_kept_with_consent_reviewed_and_mapped(reviewer, forest
     assert not list(forest.home.record.glob("observations/*.*"))
 
     reviewer.open("identify")
+    reviewer.upload(photo(gps=IN_ENGLAND, taken=TAKEN))
+    reviewer.page.get_by_text("Leave the place out").click()
+    reviewer.page.get_by_text("I agree").click()
+    reviewer.button("Save the observation").click()
+    expect(reviewer.card("observation")).to_contain_text("Saved.")
+    assert [one.saved.latitude for one in read_observations(forest.home)] == [None]
+
+    reviewer.reload()
     assert f"{MOST_MEGABYTES}MB" in reviewer.text
     answers = [status(reviewer.url, f"{UPLOADS}a/b", "PUT") for _ in range(EACH_A_MINUTE + 1)]
     assert answers[0] != 429 == answers[-1]
