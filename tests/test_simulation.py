@@ -52,5 +52,5 @@ def test_a_simulated_source_runs_to_its_truth(tmp_path, monkeypatch):
     )
     with duckdb.connect(tmp_path / "home/mothwatch.duckdb", read_only=True) as results:
         ((counted,),) = results.sql("SELECT sum(individuals) FROM abundance").fetchall()
-    # The shipped detector boxes the tips of some large drawn moths as moths of their own.
-    assert truth <= counted <= truth + 2
+    # The shipped detector takes this night's tailed moth, which is there throughout, for two.
+    assert truth <= counted <= truth + 1

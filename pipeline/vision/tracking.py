@@ -9,6 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from mothwatch.pipeline.vision.boxes import centres, shares_inside
 from mothwatch.pipeline.vision.findings import DetectedFrame, Track
+from mothwatch.pipeline.vision.fragments import without_fragments
 from mothwatch.pipeline.vision.head import unit
 from mothwatch.pipeline.vision.sameness import Sightings, log_odds
 
@@ -17,6 +18,7 @@ ASSUMED_INTERVAL = 60.0
 # A lost insect is looked for during this many seconds, and in at least this many frames.
 PATIENCE_SECONDS = 180.0
 PATIENCE_FRAMES = 3
+LONGEST_HIDING_SECONDS = 900.0
 MISS_PENALTY = 2.0
 FAINT_PENALTY = 3.0
 LOOK_MEMORY = 0.75
@@ -36,6 +38,8 @@ class _Trail:
     look: NDArray
     seconds: float
     crowded: float
+    hidden: bool = False
+    """Whether a box has lain over its place ever since it was last seen."""
     frames: list[int] = field(default_factory=list)
     rows: list[int] = field(default_factory=list)
     scores: list[float] = field(default_factory=list)
@@ -49,7 +53,7 @@ class _Trail:
         self.look = self.look + share * (seen.looks[row] - self.look)
         self.size += share * (float(seen.sizes[row]) - self.size)
         self.crowded += share * (crowded - self.crowded)
-        self.place, self.seconds = seen.places[row], seen.seconds[row]
+        self.place, self.seconds, self.hidden = seen.places[row], seen.seconds[row], True
         self.frames.append(frame)
         self.rows.append(row)
         self.scores.append(score)
@@ -60,11 +64,9 @@ def link(frames: Sequence[DetectedFrame]) -> list[Track]:
     """Tracks in order of first appearance. Boxes that never amount to an insect belong to none."""
     times = _times(frames)
     trails = sorted(_trails(frames, times), key=lambda trail: (trail.frames[0], trail.rows[0]))
-    return [
-        Track(np.array(trail.frames, np.int32), np.array(trail.rows, np.int32))
-        for trail in trails
-        if _is_real(trail, times)
-    ]
+    real = [trail for trail in trails if _is_real(trail, times)]
+    tracks = [Track(np.array(trail.frames, np.int32), np.array(trail.rows, np.int32)) for trail in real]
+    return without_fragments(frames, tracks, times)
 
 
 def _times(frames: Sequence[DetectedFrame]) -> NDArray:
@@ -93,6 +95,8 @@ def _trails(frames: Sequence[DetectedFrame], times: NDArray) -> Iterator[_Trail]
     live: list[_Trail] = []
     for index, frame in enumerate(frames):
         seen, scores = _sightings(frame, times[index]), frame.detections.scores
+        for trail, covered in zip(live, _covered(live, frame), strict=True):
+            trail.hidden &= covered
         matched = _match(live, seen, scores, index) if live and len(scores) else {}
         for row, score in enumerate(scores.tolist()):
             if row not in matched:
@@ -112,10 +116,18 @@ def _trails(frames: Sequence[DetectedFrame], times: NDArray) -> Iterator[_Trail]
     yield from live
 
 
+def _covered(live: Sequence[_Trail], frame: DetectedFrame) -> list[bool]:
+    """For each trail, whether a sure box lies over its last place."""
+    places = np.reshape([trail.place for trail in live], (-1, 1, 2)) * frame.width
+    boxes = frame.detections.boxes[frame.detections.scores >= SURE_SCORE]
+    return list(((boxes[:, :2] < places) & (places < boxes[:, 2:])).all(axis=2).any(axis=1))
+
+
 def _is_lost(trail: _Trail, frame: int, seconds: float) -> bool:
     if frame - trail.frames[-1] < PATIENCE_FRAMES:
         return False
-    return seconds - trail.seconds > PATIENCE_SECONDS or max(trail.scores) < SURE_SCORE
+    patience = LONGEST_HIDING_SECONDS if trail.hidden else PATIENCE_SECONDS
+    return seconds - trail.seconds > patience or max(trail.scores) < SURE_SCORE
 
 
 def _match(live: Sequence[_Trail], seen: Sightings, scores: NDArray, frame: int) -> dict[int, _Trail]:
@@ -124,6 +136,8 @@ def _match(live: Sequence[_Trail], seen: Sightings, scores: NDArray, frame: int)
         for name in ("place", "size", "look", "seconds", "crowded")
     )
     missed = np.array([frame - trail.frames[-1] - 1 for trail in live])
+    # A hidden insect's misses say nothing against it.
+    missed = np.where([trail.hidden for trail in live], missed.clip(max=1), missed)
     faint = np.array([trail.scores[-1] < SURE_SCORE and len(trail.scores) < 3 for trail in live])
     odds = log_odds(Sightings(places, sizes, unit(looks), seconds, crowded), seen)
     odds -= (MISS_PENALTY * np.log1p(missed) + FAINT_PENALTY * faint)[:, None] + FAINT_PENALTY * (

@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -18,6 +18,7 @@ class Seen:
     y: float
     species: int = 0
     score: float = 0.85
+    side: float = 50
 
 
 def frames_of(scenes, interval, zoom=lambda frame: 1):
@@ -29,11 +30,12 @@ def frames_of(scenes, interval, zoom=lambda frame: 1):
             0, 0.7, (len(scene), 2)
         )
         looks = np.eye(32)[[seen.species for seen in scene]] + rng.normal(0, 0.015, (len(scene), 32))
+        halves = np.reshape([seen.side / 2 for seen in scene], (-1, 1))
         detections = Detections(
-            boxes=(np.hstack([places - 25, places + 25]) * scale).astype(np.float32),
+            boxes=(np.hstack([places - halves, places + halves]) * scale).astype(np.float32),
             scores=np.array([seen.score for seen in scene], np.float32),
             kinds=np.tile(np.float32([1, 0, 0]), (len(scene), 1)),
-            sizes=np.full(len(scene), 32 * scale, np.float32),
+            sizes=(1.28 * halves[:, 0] * scale).astype(np.float32),
             looks=(looks / np.linalg.norm(looks, axis=1, keepdims=True)).astype(np.float16),
         )
         seconds = None if interval is None else number * interval
@@ -65,6 +67,20 @@ def test_a_moth_hidden_while_it_is_walked_over_is_one():
     walker = [Seen(100 + 10 * frame, 300, species=1) for frame in range(41)]
     scenes = [[seen] if abs(seen.x - 300) < 35 else [seen, Seen(300, 300)] for seen in walker]
     assert lengths(scenes, 2) == [41, 34]
+
+
+def test_a_moth_that_another_sits_on_for_ten_minutes_is_one():
+    under, beside, on_top = Seen(300, 300), Seen(345, 300, species=1), Seen(315, 300, species=1)
+    assert lengths([[under, beside]] * 5 + [[on_top]] * 60 + [[under, beside]] * 5, 10) == [10, 70]
+    assert lengths([[under, beside]] * 5 + [[beside]] * 60 + [[under, beside]] * 5, 10) == [5, 70, 5]
+
+
+def test_a_box_that_comes_and_goes_with_a_larger_moth_is_part_of_it():
+    large, head = Seen(300, 300, side=90), Seen(345, 300, species=1, side=30)
+    assert lengths([[]] * 3 + [[large, head]] * 10 + [[]] * 3, 10) == [10]
+    lands_later = [[]] * 3 + [[large]] * 5 + [[large, head]] * 5
+    walks_off = [[]] * 3 + [[large, replace(head, x=345 + 6 * step)] for step in range(10)]
+    assert (lengths(lands_later, 10), lengths(walks_off, 10)) == ([10, 5], [10, 10])
 
 
 def test_a_short_flight_is_one_moth():
