@@ -80,7 +80,7 @@ def test_a_blank_picture_of_any_shape_gets_no_name(size, portrait, tmp_path):
     ("file", "content", "message"),
     [
         ("head.safetensors", "x", "head.safetensors is missing or damaged"),
-        ("model.json", '{"format": 2}', "newer Mothwatch"),
+        ("model.json", '{"format": 99}', "newer Mothwatch"),
         ("model.json", "{", "model.json"),
     ],
 )

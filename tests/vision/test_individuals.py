@@ -94,6 +94,12 @@ def test_a_pale_moth_touching_another_is_found():
     )
 
 
+def test_touching_moths_of_one_species_are_counted_apart():
+    specimen = unseen_specimen("Noctua pronuba")
+    row = [Placement(specimen, 800 + 72 * place, 500 + 15 * (place % 2), 120) for place in range(3)]
+    assert len(moths(individuals([scene(row)]))) == 3
+
+
 def test_three_hundred_moths_on_one_frame_are_all_boxed():
     rng = np.random.default_rng(0)
     specimens = [draw_moth(species, rng) for species in range(5)]
