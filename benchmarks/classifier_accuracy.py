@@ -50,7 +50,7 @@ def models_without(folds: Sequence[int], model: Model, eu_moths: Path) -> Iterat
     """For each of `folds`, the model's encoder under a head of all classes from the other folds."""
     course = Course(read_photos(eu_moths), backend_for("auto"), unwatched, VIEWS)
     features = course.describe(model.encoder, course.subjects())
-    manifest = model.manifest.model_copy(update={"taxa": course.taxa})
+    manifest = model.manifest.changed(taxa=course.taxa)
     for fold in folds:
         scored = {photo.name for photo in read_photos(eu_moths, folds=[fold])}
         usable = np.array([photo.name not in scored for photo in course.photos])

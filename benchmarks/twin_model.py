@@ -30,7 +30,7 @@ def main(eu_moths: Path, other_insects: Path, out: Path) -> None:
     start = new_encoder(course, shipped.manifest.encoder.backbone, None)
     others = read_pictures(other_insects, LARGEST_CROP)
     encoder, head = adapt_and_fit(course, start, loaded(course.subjects()), others, EPOCHS)
-    manifest = shipped.manifest.model_copy(update={"name": out.name, "taxa": course.taxa})
+    manifest = shipped.manifest.changed(name=out.name, taxa=course.taxa)
     twin = replace(shipped, manifest=manifest, encoder=encoder, head=head)
     card = model_card(twin, [f"Adapted on EU-Moths folds 0 and 1 of {CLASSES} classes."], [])
     save_model(twin, out, card, frozenset(photo.digest() for photo in photos))
