@@ -116,7 +116,7 @@ def _rename_night(
             parts = {part: file.read(part, list(columns)) for part, columns in PARTS.items()}
         before = kin(header.model_fingerprint)
         same_kinds = before is not None and np.array_equal(
-            *(np.asarray(one.head.kinds) for one in (before, model))
+            np.asarray(before.head.kinds), np.asarray(model.head.kinds)
         )
         individuals = renamed_individuals(parts, model, station.locality(night), same_kinds)
         if individuals is None:
