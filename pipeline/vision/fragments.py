@@ -1,6 +1,7 @@
 """Finds tracks that are only the head, a leg or a wing tip of a larger insect."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +25,7 @@ def without_fragments(
         first = track.frames[0]
         if first == 0 or times[first] - times[first - 1] > LONGEST_INTERVAL:
             return False
-        hosts = [tracks[at] for at in np.flatnonzero((starts <= first) & (ends >= track.frames[-1]))]
+        hosts = compress(tracks, (starts <= first) & (ends >= track.frames[-1]))
         return any(_clings_to(frames, track, host) and _stirs(frames, host, first) for host in hosts)
 
     return [track for track in tracks if not is_fragment(track)]
@@ -32,7 +33,7 @@ def without_fragments(
 
 def _clings_to(frames: Sequence[DetectedFrame], track: Track, host: Track) -> bool:
     latest = np.searchsorted(host.frames, track.frames, side="right") - 1
-    for own, other in enumerate(latest):
+    for own, other in enumerate(latest.tolist()):
         box, hosts_box = _box(frames, track, own), _box(frames, host, other)
         if shares_inside(box, hosts_box) < LEAST_INSIDE or (own == 0 and areas(box) >= areas(hosts_box)):
             return False
@@ -40,12 +41,12 @@ def _clings_to(frames: Sequence[DetectedFrame], track: Track, host: Track) -> bo
 
 
 def _stirs(frames: Sequence[DetectedFrame], track: Track, frame: int) -> bool:
-    at = np.searchsorted(track.frames, frame, side="right") - 1
+    at = int(np.searchsorted(track.frames, frame, side="right")) - 1
     if at == 0:
         return bool(track.frames[0] > 0)
     before, after = _box(frames, track, max(at - 2, 0)), _box(frames, track, at)
     return bool(np.abs(after - before).mean() > STIR * np.sqrt(areas(after)))
 
 
-def _box(frames: Sequence[DetectedFrame], track: Track, at: int | np.intp) -> NDArray:
+def _box(frames: Sequence[DetectedFrame], track: Track, at: int) -> NDArray:
     return frames[track.frames[at]].detections.boxes[None, track.rows[at]]

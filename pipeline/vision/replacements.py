@@ -8,12 +8,15 @@ import numpy as np
 from mothwatch.pipeline.vision.boxes import centres
 from mothwatch.pipeline.vision.findings import DetectedFrame, Track
 from mothwatch.pipeline.vision.head import unit
+from mothwatch.pipeline.vision.tracking import obstructions
 
 STILL_LIKENESS = 0.93
 STILL_DISTANCE = 0.25
 CHANGED_LIKENESS = 0.88
 # Shorter pauses are left alone: a moth that flutters looks different in every frame.
 REST_FRAMES, REST_SECONDS = 3, 60
+# Beyond this, a neighbour's wings change the look, also for the classifier.
+MOST_COVERED = 0.25
 
 
 def pieces(frames: Sequence[DetectedFrame], track: Track) -> list[Track]:
@@ -29,10 +32,17 @@ def pieces(frames: Sequence[DetectedFrame], track: Track) -> list[Track]:
         first, last = (frames[track.frames[at]].seconds or 0 for at in (start, end - 1))
         return end - start >= REST_FRAMES or last - first >= REST_SECONDS
 
+    def is_clear(at: int) -> bool:
+        return bool(obstructions(frames[track.frames[at]])[0][track.rows[at]] <= MOST_COVERED)
+
     rests = [slice(*run) for run in pairwise([0, *stirs.tolist(), len(seen)]) if is_rest(*run)]
+    if len(rests) > 1:
+        rests = [rest for rest in rests if is_clear((rest.start + rest.stop) // 2)]
+    # One insect takes another's place between two frames, whereas one that turns changes little by little.
     cuts = [
         before.stop + int(likeness[before.stop - 1 : after.start].argmin())
         for before, after in pairwise(rests)
         if unit(looks[before].mean(axis=0)) @ unit(looks[after].mean(axis=0)) < CHANGED_LIKENESS
+        and likeness[before.stop - 1 : after.start].min() < STILL_LIKENESS
     ]
     return [Track(*own) for own in zip(np.split(track.frames, cuts), np.split(track.rows, cuts), strict=True)]

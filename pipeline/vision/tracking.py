@@ -120,7 +120,8 @@ def _covered(live: Sequence[_Trail], frame: DetectedFrame) -> list[bool]:
     """For each trail, whether a sure box lies over its last place."""
     places = np.reshape([trail.place for trail in live], (-1, 1, 2)) * frame.width
     boxes = frame.detections.boxes[frame.detections.scores >= SURE_SCORE]
-    return list(((boxes[:, :2] < places) & (places < boxes[:, 2:])).all(axis=2).any(axis=1))
+    inside: NDArray = (boxes[:, :2] < places) & (places < boxes[:, 2:])
+    return [bool(own.any()) for own in np.logical_and(inside[..., 0], inside[..., 1])]
 
 
 def _is_lost(trail: _Trail, frame: int, seconds: float) -> bool:

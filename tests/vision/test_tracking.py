@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mothwatch.pipeline.vision.findings import DetectedFrame, Detections
+from mothwatch.pipeline.vision.findings import DetectedFrame, Detections, Track
 from mothwatch.pipeline.vision.replacements import pieces
 from mothwatch.pipeline.vision.tracking import link
 
@@ -81,6 +81,14 @@ def test_a_box_that_comes_and_goes_with_a_larger_moth_is_part_of_it():
     lands_later = [[]] * 3 + [[large]] * 5 + [[large, head]] * 5
     walks_off = [[]] * 3 + [[large, replace(head, x=345 + 6 * step)] for step in range(10)]
     assert (lengths(lands_later, 10), lengths(walks_off, 10)) == ([10, 5], [10, 10])
+
+
+def test_a_neighbour_that_changes_a_look_is_no_replacement():
+    def cuts(neighbours):
+        frames = frames_of([[Seen(300, 300)]] * 6 + [[Seen(300, 300, species=1), *neighbours]] * 6, 10)
+        return len(pieces(frames, Track(np.arange(12), np.zeros(12, int)))) - 1
+
+    assert (cuts([]), cuts([Seen(325, 300, species=1)])) == (1, 0)
 
 
 def test_a_short_flight_is_one_moth():
