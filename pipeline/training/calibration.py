@@ -46,9 +46,8 @@ def calibrate(known: Trials, strangers: Sequence[Trials], taxa: Sequence[Taxon])
     sharpness = float(minimize_scalar(surprise, bounds=SHARPNESS_RANGE).x)
     strangers = [trials for trials in strangers if len(trials.labels)]
     mixture = [(known, 1.0), *((trials, 1 / len(strangers)) for trials in strangers)]
-    return Calibration(
-        sharpness=sharpness, **{level: _fit(mixture, taxa, level, sharpness) for level in LEVELS}
-    )
+    species, genus, family = (_fit(mixture, taxa, level, sharpness) for level in LEVELS)
+    return Calibration(sharpness=sharpness, species=species, genus=genus, family=family)
 
 
 def _groups(taxa: Sequence[Taxon], level: Level) -> NDArray:
