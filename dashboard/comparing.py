@@ -52,7 +52,12 @@ def comparison_card(home: Home, cards: dict[int, ShownCard], taxa: Taxa) -> None
         pictures.append(for_the_screen(read_picture(home, card.item, PHOTO), PHOTO_SIDE))
     with markup.card("compare", card.title, card.about):
         markup.show(
-            "comparison", pictures=pictures, namesakes=namesakes, offers=offers, recognised=card.recognised
+            "comparison",
+            label=label,
+            pictures=pictures,
+            namesakes=namesakes,
+            offers=offers,
+            recognised=card.recognised,
         )
         if isinstance(card.item, str):
             _deletion(home, card.item)

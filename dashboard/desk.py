@@ -27,6 +27,7 @@ Item = tuple[Ref, ...] | str
 Batch = TypeVar("Batch")
 NOT_MOTHS = (verdicts.OTHER_INSECT, verdicts.FIXTURE)
 UNDO_REACH = 500
+LEFT_UNDONE = " What you asked for after it was left undone."
 
 
 class Order(BaseModel):
@@ -52,6 +53,8 @@ class Desk:
     batches: int = 0
     given: dict[int, dict[Item, str]] = field(default_factory=dict)
     """The names given here that still stand, by the number of their action."""
+    _dropped: int = 0
+    """The number of the last order that was refused, or left undone because of a refusal."""
     _labels: dict[Item, int] = field(default_factory=dict)
     _batch: tuple[Hashable, int, Any] = (None, 0, None)
     _lock: Lock = field(default_factory=Lock)
@@ -78,16 +81,16 @@ class Desk:
 
     def carry_out(self, home: Home, orders: list[Order], reviewer: str) -> None:
         with self._lock:
-            fresh = [order for order in orders if order.number > self.done]
-            for order in fresh:
-                try:
-                    self.said, self.refused = self._carry_out(home, order, reviewer), False
-                except MothwatchError as cause:
-                    self.said, self.refused = f"Nothing was changed: {cause}", True
-                    # What was typed after it, an undo above all, counted on its success.
-                    self.said += " What you asked for after it was left undone." * (order is not fresh[-1])
-                    self.done = fresh[-1].number
-                    break
+            for order in [order for order in orders if order.number > self.done]:
+                # What was typed before a refusal showed, an undo above all, counted on success.
+                if orders[0].number <= self._dropped:
+                    self.said, self._dropped = self.said.removesuffix(LEFT_UNDONE) + LEFT_UNDONE, order.number
+                else:
+                    try:
+                        self.said, self.refused = self._carry_out(home, order, reviewer), False
+                    except MothwatchError as cause:
+                        self.said = f"Nothing was changed: {str(cause).rstrip('.')}."
+                        self.refused, self._dropped = True, order.number
                 self.done = order.number
 
     def _carry_out(self, home: Home, order: Order, reviewer: str) -> str:
@@ -115,7 +118,7 @@ class Desk:
                 return f"{verdicts.merge(home, by_ref, reviewer).summary}."
             case "morphospecies":
                 action = verdicts.name_as_morphospecies(home, by_ref, reviewer)
-            case "name" if any(isinstance(item, tuple) for item in names):
+            case "name" if not any(isinstance(item, str) for item in names):
                 action = verdicts.give_names(home, by_ref, reviewer)
             case "name":
                 taxa = {

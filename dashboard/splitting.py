@@ -35,7 +35,11 @@ def split_offer(home: Home, ref: Ref, keys: Sequence[str], shown: str) -> None:
                 f"It is on frames {first:,} to {last:,}. "
                 "If another insect takes its place, go to the newcomer’s first frame."
             )
-            if st.button("Split it here", key="split", disabled=shown not in track[1:]):
+            if st.button(
+                "Split it here",
+                key=f"split-{ref.individual}-{keys.index(shown)}",
+                disabled=shown not in track[1:],
+            ):
                 st.session_state[SPLIT] = ref, split(home, ref, shown, reviewer).number
                 st.rerun()
     except MothwatchError as cause:

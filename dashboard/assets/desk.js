@@ -8,7 +8,7 @@ const questionOf = (field) => field.parentElement.querySelector(".question");
 
 function openDesk() {
   const channels = {};
-  let token, mounted, numbered = 0, unsaved = [], waiting = [], batch, cursor, told, typing, ticked = new Set(), leftOut = new Set();
+  let token, mounted, numbered = 0, unsaved = [], waiting = [], batch, cursor, told, mismatch, typing, ticked = new Set(), leftOut = new Set();
 
   const current = () => items().find((item) => labelOf(item) === cursor);
   const chosen = () => {
@@ -32,6 +32,19 @@ function openDesk() {
     }
     write("[data-chosen]", ticked.size ? `${ticked.size} ticked` : "This one");
     document.documentElement.toggleAttribute("data-saving", unsaved.length > 0);
+    matchComparison();
+  }
+
+  // Until the comparison shows the moth in the blue frame, its suggestions are another moth's.
+  function matchComparison() {
+    const comparison = document.querySelector("[data-compared]"), before = mismatch;
+    const behind = comparison !== null && Number(comparison.dataset.compared) !== cursor;
+    comparison?.toggleAttribute("inert", behind);
+    mismatch = behind ? `${batch} ${comparison.dataset.compared} ${cursor}` : undefined;
+    if (mismatch === before) return;
+    // A short wait, so that running along a row does not redraw the comparison for each moth on the way.
+    clearTimeout(told);
+    if (behind) told = setTimeout(() => document.querySelector(".st-key-desk-cursor") && channels.cursor?.(cursor), 120);
   }
 
   // A redraw replaces the field that is being typed in. The rest of the name would then be taken for shortcuts.
@@ -44,13 +57,11 @@ function openDesk() {
     successor.setSelectionRange(field.selectionStart, field.selectionEnd);
   }
 
-  // A short wait, so that running along a row does not redraw the comparison for each moth on the way.
   function look(item) {
     if (!item) return;
     cursor = labelOf(item);
     item.scrollIntoView({ block: "nearest" });
-    clearTimeout(told);
-    told = setTimeout(() => document.querySelector(".st-key-desk-cursor") && channels.cursor?.(cursor), 120);
+    paint();
   }
 
   function send(what, targets = [], name = () => "") {
@@ -86,9 +97,11 @@ function openDesk() {
     else if (what === "all") ticked = new Set(ticked.size ? [] : items().filter(isOpen).map(labelOf));
     else if (!targets.length) return;
     else if (what === "typed") sendTyped(targets);
-    else if (what === "confirm") send("name", targets.filter((one) => !one.matches(".saving")), (one) => one.dataset.name);
+    else if (what === "confirm") confirmNames(targets.filter((one) => !one.matches(".saving")));
     else send(what, targets, () => name ?? "");
   }
+
+  const confirmNames = (targets) => targets.length && send("name", targets, (one) => one.dataset.name);
 
   function step(key) {
     const shown = items(), at = shown.indexOf(current());
@@ -107,7 +120,8 @@ function openDesk() {
     const button = event.target.closest?.("[data-do]"), item = event.target.closest?.("[data-item]");
     if (button) {
       button.blur();
-      press(button, item ? [item] : chosen());
+      // The first click of a double click has moved the frame on, so the second would name the next moth.
+      if (event.detail <= 1) press(button, item ? [item] : chosen());
     } else if (item && !event.target.closest("a")) {
       if (event.shiftKey || event.ctrlKey || event.metaKey || event.target.closest(".tick")) tick(item, event.shiftKey);
       const member = event.target.closest("[data-member]")?.dataset.member;

@@ -14,6 +14,7 @@ from mothwatch.dashboard.moon import moon_tile
 from mothwatch.dashboard.results import Results
 from mothwatch.dashboard.selection import Selection, by_taxon, names_below
 from mothwatch.dashboard.splitting import split_offer
+from mothwatch.dashboard.viewers import current_viewer
 from mothwatch.pipeline.vision.taxonomy import UNNAMED, Taxon
 from mothwatch.storage.browse_counts import CAMERA, MANUAL, Counts
 from mothwatch.storage.browse_observations import read_renames
@@ -157,6 +158,9 @@ def _remarks(results: Results, station: str, night: date, row: markup.Row) -> No
 
 @st.fragment
 def _viewer(results: Results, station: str, night: date, opening: int, chosen: str | None) -> None:
+    # A fragment outlives the page's check of who is looking.
+    if not (results.public or current_viewer().reviewer):
+        st.rerun()
     frames = results.night(station, night).frames
     number = filters.asked_number("frame", len(frames), opening)
     frame = frames.iloc[number - 1]

@@ -36,10 +36,8 @@ def draw(home: Home, reviewer: str) -> None:
     queue = filters.asked_one("queue", EXPLANATIONS) or "doubtful"
     review_bar.heading({"group": "groups", "one": "names"}.get(queue, queue), EXPLANATIONS[queue], reviewer)
     taxa = review_bar.taxa_to_choose(home)
-    cards, nothing = (
-        _observations(home, desk) if queue == "observations" else _individuals(home, desk, queue, taxa)
-    )
     of_observations = queue == "observations"
+    cards, nothing = _observations(home, desk) if of_observations else _individuals(home, desk, queue, taxa)
     merges = queue not in ("audit", "observations")
     review_bar.toolbar(home, desk, reviewer, taxa, bool(cards), merges and bool(cards), of_observations)
     labelled = {desk.label(card.item): card for card in cards}
@@ -85,9 +83,8 @@ def _individuals(home: Home, desk: Desk, queue: str, taxa: Taxa) -> tuple[list[S
         cards = [of_individual(card, taxa) for card in batch.cards(home)]
     if batch.passed:
         return cards, "That was the last of them. “Next batch” starts again from the first."
-    return cards, "No moth waits here. Those without a name are among the " + anchor(
-        "look-alike groups", "/groups"
-    ) + "."
+    unnamed = anchor("look-alike groups", "/groups")
+    return cards, "No moth waits here. Those without a name are among the " + unnamed + "."
 
 
 def _names(taxa: Taxa) -> tuple[str, list[str]]:

@@ -71,9 +71,8 @@ def _in_use(home: Home, adopted: Lesson | None, reviewer: str, busy: bool) -> No
     )
     with markup.card("in-use", f"In use: lesson {adopted.number}", explanation):
         before = lesson_before(home)
-        if st.button(
-            f"Go back to {f'lesson {before:d}' if before else UNTAUGHT}", key="go-back", disabled=busy
-        ):
+        label = f"Go back to {f'lesson {before:d}' if before else UNTAUGHT}"
+        if st.button(label, key=f"go-back-{adopted.number}-{before}", disabled=busy):
             request_adoption(home, before, reviewer)
             st.rerun()
 
@@ -107,7 +106,10 @@ def _lesson(home: Home, lesson: Lesson, adopted: Lesson | None, reviewer: str, b
             markup.note(markup.message(note), "notice")
         if adopted and adopted.number == lesson.number:
             return markup.note("It is in use.")
-        if st.button(f"Adopt lesson {lesson.number:d}", type="primary", key="adopt", disabled=busy):
+        # The number is in the key, or a press in an old tab would adopt a newer lesson unseen.
+        if st.button(
+            f"Adopt lesson {lesson.number:d}", type="primary", key=f"adopt-{lesson.number}", disabled=busy
+        ):
             request_adoption(home, lesson.number, reviewer)
             st.rerun()
         markup.note(
