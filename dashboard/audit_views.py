@@ -37,9 +37,9 @@ def taxon_card(results: Results, selection: Selection, nights: pd.DataFrame) -> 
         return markup.note(
             "Nobody has audited these names, so how many are wrong is not known. " + invitation
         )
-    names = names_below(results.counts, selection.taxon)
-    wanted = audit.counts.index.isin([selection.taxon, *names])
-    total, table = audit.total({selection.taxon, *names}), replace(audit, counts=audit.counts[wanted]).table()
+    names = sorted({selection.taxon, *names_below(results.counts, selection.taxon)})
+    wanted = audit.counts.index.isin(names)
+    total, table = audit.total(names), replace(audit, counts=audit.counts[wanted]).table()
     own = markup.records(table[table["taxon"] == selection.taxon])
     with markup.card("audit", TITLE, f"{METHOD} " + invitation):
         markup.tiles(

@@ -54,10 +54,6 @@ def scope(home: Home) -> Scope:
     return Scope(filters.stations(station_names(home)), *filters.period())
 
 
-def scope_parameters(chosen: Scope) -> dict[str, object]:
-    return {"station": chosen.stations, "from": chosen.first, "to": chosen.last}
-
-
 def taxa_to_choose(home: Home) -> dict[str, Taxon]:
     observed = [one.taxon for one in current_observations(home) if one.taxon]
     return with_lineage([*known_taxa(home), *observed])

@@ -27,13 +27,16 @@ class Selection:
     def but(self, **changes: Any) -> Self:
         return replace(self, **changes)
 
+    @property
+    def place(self) -> dict[str, object]:
+        """Its stations and period, as parameters of an address."""
+        return {"station": self.stations, "from": self.start, "to": self.end}
+
     def link(self, page: str = "moths") -> str:
-        period = {"from": self.start, "to": self.end}
-        return link(page, **self._named(), station=self.stations, **period, method=self.method)
+        return link(page, **self._named(), **self.place, method=self.method)
 
     def review_link(self) -> str:
-        period = {"from": self.start, "to": self.end}
-        return link("review", queue="names", **self._named(), station=self.stations, **period)
+        return link("review", queue="names", **self._named(), **self.place)
 
     def night_link(self, station: str, night: date) -> str:
         return link("night", station=station, night=night, **self._named())
@@ -81,6 +84,12 @@ def by_station(nights: pd.DataFrame) -> pd.DataFrame:
     complete = nights["count"].where(nights["state"] == "complete")
     table = complete.groupby(nights["station"]).agg(nights="count", moths="sum", per_night="mean")
     return table.astype({"moths": int}).reset_index()
+
+
+def named_by_reviewers_alone(counts: Counts, nights: pd.DataFrame, taxon: str) -> int:
+    """How many of these nights have the taxon although their model could not give that name."""
+    caught = nights.index[nights["count"] > 0]
+    return sum(int(caught.isin(rows).sum()) for rows, names in counts.vocabularies if taxon not in names)
 
 
 def photographed(nights: pd.DataFrame) -> list[StationNight]:

@@ -5,7 +5,8 @@ from markupsafe import Markup
 
 from mothwatch.dashboard import markup, wording
 from mothwatch.dashboard.markup import Column, Tile, anchor
-from mothwatch.dashboard.selection import Selection
+from mothwatch.dashboard.results import Results
+from mothwatch.dashboard.selection import Selection, named_by_reviewers_alone
 from mothwatch.pipeline.population.trends import SPECIES_RANKS
 from mothwatch.pipeline.vision.taxonomy import UNNAMED
 from mothwatch.storage.browse_counts import CAMERA, Counts
@@ -71,6 +72,17 @@ def unnamed_tile(selection: Selection, nights: pd.DataFrame) -> Tile:
     detail = f"of {whose}; {wording.share(to_species, moths)} named to species"
     address = selection.but(taxon=UNNAMED, exact=True).link() if unnamed else None
     return Tile("Unnamed", wording.share(unnamed, moths), detail, address)
+
+
+def reviewers_only_notice(results: Results, selection: Selection, nights: pd.DataFrame) -> None:
+    if reviewed := named_by_reviewers_alone(results.counts, nights, selection.taxon):
+        markup.note(
+            f"The model could not give this name on {wording.counted(reviewed, 'night')} with a catch, so "
+            "those have only the moths that reviewers gave it. Where they gave none, the night is missing, "
+            "not a zero, so nightly means may be too high. "
+            + (Markup() if results.public else anchor("Teach it to the model", "/teach")),
+            "notice",
+        )
 
 
 def names_card(title: str, counts: Counts, selection: Selection, names: pd.DataFrame) -> None:

@@ -109,10 +109,6 @@ def with_lineage(taxa: Iterable[Taxon]) -> dict[str, Taxon]:
     return {taxon.name: taxon for taxon in reversed([ALL_MOTHS, *given, *above])}
 
 
-def read_counts(home: Home) -> Counts:
-    return CountsReader(home).read()
-
-
 class CountsReader:
     """Where only verdicts have come since it last read, it reads only the nights that they bear on."""
 

@@ -15,6 +15,7 @@ from mothwatch.dashboard.markup import anchor
 from mothwatch.dashboard.pictures import for_the_screen
 from mothwatch.dashboard.renaming import own_names_card
 from mothwatch.dashboard.review_cards import Taxa, title_of
+from mothwatch.dashboard.selection import Selection
 from mothwatch.pipeline.captures.nights import fingerprint
 from mothwatch.storage.browse_counts import results_version
 from mothwatch.storage.home import Home
@@ -123,9 +124,9 @@ def _remainder(batch: Batch, scope: Scope) -> Markup:
         else "No unnamed moths here look alike."
     ]
     if found.alone:
-        address = link(
-            "review", queue="names", taxon="Lepidoptera", exact="yes", **review_bar.scope_parameters(scope)
-        )
+        address = Selection(
+            stations=scope.stations, start=scope.first, end=scope.last, exact=True
+        ).review_link()
         parts.append(
             f"In no group: {wording.counted(len(found.alone), 'moth')}. "
             + anchor("Name them one by one", address)

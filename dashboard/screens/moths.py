@@ -29,8 +29,7 @@ def draw(results: Results) -> None:
         if results.camera_stations and not results.public:
             ways.append(anchor("Review them", selection.review_link()))
             if selection.exact and selection.taxon == UNNAMED:
-                place = {"station": selection.stations, "from": selection.start, "to": selection.end}
-                ways.append(anchor("Name them in look-alike groups", link("groups", **place)))
+                ways.append(anchor("Name them in look-alike groups", link("groups", **selection.place)))
         period = [wording.span(nights["night"].min(), nights["night"].max())] if len(nights) else []
         markup.heading(
             markup.taxon_name(taxon, selection.exact),
@@ -45,6 +44,7 @@ def draw(results: Results) -> None:
         summaries.effort_tile(selection, nights),
         summaries.unnamed_tile(selection, nights),
     )
+    summaries.reviewers_only_notice(results, selection, nights)
     every_night = "nights" in st.query_params or not (nights["count"] > 0).any() or selection.taxon == UNNAMED
     listed = (nights if every_night else nights[nights["count"] > 0]).sort_values(
         ["night", "count"], ascending=False

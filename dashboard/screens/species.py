@@ -68,10 +68,7 @@ def draw(results: Results) -> None:
         summaries.effort_tile(selection, nights),
         summaries.unnamed_tile(selection, nights),
     )
-    if taxon.name in results.own_names and not any(taxon.name in names for _, names in counts.vocabularies):
-        advice = Markup() if results.public else anchor("Teach it to the model", "/teach")
-        untaught = "The model does not know this name, so these are only the moths that reviewers gave it. "
-        markup.note(untaught + advice, "notice")
+    summaries.reviewers_only_notice(results, selection, nights)
     abundance_card(selection, nights)
     corrected = st.container()
     if not results.public and taxon.name in results.own_names:

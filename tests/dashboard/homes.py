@@ -88,7 +88,7 @@ def observe(home, latitude, longitude):
     """An unnamed moth, another one at each latitude."""
     place = {"latitude": latitude, "longitude": longitude, "box": (0, 0, 9, latitude)}
     unnamed = Observation(
-        observer="ana", day=FIRST_NIGHT, taxon=ALL_MOTHS, suggestions=(), model="", encoder="", **place
+        observer="reviewer", day=FIRST_NIGHT, taxon=ALL_MOTHS, suggestions=(), model="", encoder="", **place
     )
     return save_observation(home, unnamed, photo(), photo(), np.zeros(2, np.float16))
 

@@ -16,7 +16,7 @@ from tests.dashboard.homes import FOREST, IN_ENGLAND
 from tests.dashboard.provider import mock_provider
 from tests.dashboard.visitor import PAGES, Visitor
 
-ANA, STRANGER = "Ana@example.org", "stranger@example.org"
+LISTED, STRANGER = "Reviewer@example.org", "stranger@example.org"
 SIGN_IN = """reviewers = {reviewers}
 
 [auth]
@@ -29,7 +29,7 @@ server_metadata_url = "http://127.0.0.1:{provider}/.well-known/openid-configurat
 EXACT = re.compile(r"9\.16|79\.83|52\.41|1\.512")
 
 
-def sign_in_file(folder, reviewers=("ana@example.org",), port=1, provider=1):
+def sign_in_file(folder, reviewers=("reviewer@example.org",), port=1, provider=1):
     path = folder / "sign-in.toml"
     path.write_text(SIGN_IN.format(reviewers=json.dumps(reviewers), port=port, provider=provider))
     return path
@@ -77,7 +77,7 @@ def test_each_explicit_setting_allows_another_address_but_not_for_dagster(tmp_pa
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('["ana@example.org"]', "[]", "put a line like reviewers"),
+        ('["reviewer@example.org"]', "[]", "put a line like reviewers"),
         ("0123456789abcdef0123456789abcdef", "short", "cookie_secret.*at least 32"),
         ("http://127.0.0.1:1/oauth", "http://moths.example.org/oauth", "redirect_uri: must start with https"),
         ("/oauth2callback", "/", "followed by /oauth2callback"),
@@ -94,10 +94,10 @@ def test_a_faulty_sign_in_file_is_refused_without_quoting_its_secrets(tmp_path, 
 
 
 def test_an_address_counts_only_if_its_provider_vouches_for_it(tmp_path):
-    listed = read_sign_in(sign_in_file(tmp_path, ["ana@example.org", "id-7"]))
-    assert listed.reviewer({"sub": "1", "email": ANA, "email_verified": True}) == ANA
+    listed = read_sign_in(sign_in_file(tmp_path, ["reviewer@example.org", "id-7"]))
+    assert listed.reviewer({"sub": "1", "email": LISTED, "email_verified": True}) == LISTED
     assert listed.reviewer({"sub": "id-7", "email": STRANGER}) == STRANGER
-    for claims in ({"email": ANA, "email_verified": "false"}, {"email": ANA}, {"email_verified": True}):
+    for claims in ({"email": LISTED, "email_verified": "false"}, {"email": LISTED}, {"email_verified": True}):
         assert listed.reviewer({"sub": "2", **claims}) is None
 
 
@@ -112,17 +112,17 @@ def test_only_listed_reviewers_get_in_and_verdicts_carry_their_address(browser, 
         sign_in(visitor, provider, STRANGER)
         assert "not on the list" in visitor.text and FOREST not in visitor.page.content()
         visitor.page.get_by_role("link", name="Sign out").click()
-        sign_in(visitor, provider, ANA)
+        sign_in(visitor, provider, LISTED)
         visitor.open("station")
         assert "9.164° N" in visitor.text
         visitor.open("review")
         visitor.press("x")
-        assert forest.column("SELECT reviewer FROM verdicts") == [ANA]
+        assert forest.column("SELECT reviewer FROM verdicts") == [LISTED]
 
         sign_in_file(tmp_path, ["somebody@example.org"], port, provider.server_port)
         visitor.page.keyboard.press("x")
         expect(visitor.page.get_by_role("heading", name="not on the list")).to_be_visible()
-        assert forest.column("SELECT reviewer FROM verdicts") == [ANA]
+        assert forest.column("SELECT reviewer FROM verdicts") == [LISTED]
         visitor.page.close()
 
 

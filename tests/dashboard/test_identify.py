@@ -77,12 +77,12 @@ def test_observations_teach_only_once_reviewed_and_follow_renames_into_a_backup(
     with pytest.raises(MothwatchError, match="already"):
         observe(home, 1, 1)
     assert reviewed_observations(home) == []
-    own = name_as_morphospecies(home, [read_queue(home, "doubtful")[0].ref], "ana").taxon
-    review_observations(home, {moth: match_taxon(home, own), beetle: None}, "ana")
-    review_observations(home, {moth: None}, "ana")
-    undo_observation_review(home, "ana")
+    own = name_as_morphospecies(home, [read_queue(home, "doubtful")[0].ref], "reviewer").taxon
+    review_observations(home, {moth: match_taxon(home, own), beetle: None}, "reviewer")
+    review_observations(home, {moth: None}, "reviewer")
+    undo_observation_review(home, "reviewer")
     assert [(one.id, one.taxon.name) for one in reviewed_observations(home)] == [(moth, own)]
-    rename_taxon(home, own, "Eacles imperialis", "ana")
+    rename_taxon(home, own, "Eacles imperialis", "reviewer")
     remove_observation(home, withdrawn)
     assert not list(home.path.rglob(f"{withdrawn}*"))
     back_up(home, tmp_path / "backup")

@@ -13,8 +13,8 @@ from mothwatch.dashboard.abundance import tally
 from mothwatch.dashboard.first_records import first_records
 from mothwatch.dashboard.moon import moon_tile
 from mothwatch.dashboard.screens.health import COLUMNS, calendar_columns
-from mothwatch.dashboard.selection import Selection, by_station, by_taxon
-from mothwatch.storage.browse_counts import read_counts
+from mothwatch.dashboard.selection import Selection, by_station, by_taxon, named_by_reviewers_alone
+from mothwatch.storage.browse_counts import CountsReader
 from mothwatch.storage.home import open_home
 from tests.dashboard.homes import manual, night, tabled
 
@@ -55,11 +55,11 @@ def home(tmp_path):
     ],
 )
 def test_a_taxon_includes_all_below_it_and_is_zero_only_where_it_could_be_named(home, taxon, exact, expected):
-    np.testing.assert_array_equal(read_counts(home).nightly(taxon, exact), np.array(expected, float))
+    np.testing.assert_array_equal(CountsReader(home).read().nightly(taxon, exact), np.array(expected, float))
 
 
 def test_means_rest_on_complete_nights_alone(home):
-    nights = Selection("Noctua pronuba").nights(read_counts(home))
+    nights = Selection("Noctua pronuba").nights(CountsReader(home).read())
     [month] = tally(nights, "M", apart=False).to_dict("records")
     assert (month["moths_per_night"], month["moths_per_partial_night"]) == (0.5, 100)
     assert [month[state] for state in ("complete", "partial", "unusable", "unnameable")] == [2, 1, 1, 2]
@@ -68,9 +68,17 @@ def test_means_rest_on_complete_nights_alone(home):
     ]
 
 
+def test_a_known_species_that_only_reviewers_could_give_is_noticed(tmp_path):
+    home = tabled(tmp_path, NIGHTS, [*ABUNDANCE, (4, "Noctua pronuba", "species", 1)])
+    counts = CountsReader(home).read()
+    for end, expected in ((night(3), 0), (night(5), 1)):
+        nights = Selection("Noctua pronuba", end=end).nights(counts)
+        assert named_by_reviewers_alone(counts, nights, "Noctua pronuba") == expected
+
+
 def test_manual_counts_stand_beside_the_cameras_without_hiding_their_unnamed(home):
     manual(home, ("A", night(0), "Large Yellow Underwing", 900), ("a", night(0), "Some Moth", 50))
-    counts = read_counts(home)
+    counts = CountsReader(home).read()
     selection = Selection(start=night(0), end=night(0))
     nights = selection.nights(counts)
     assert list(tally(nights, "D", apart=True)["moths_per_night"]) == [31, 950]
@@ -93,7 +101,7 @@ def test_a_winter_moth_is_not_new_on_new_year(tmp_path):
         *(("a", day, "Steady one", 1) for day in days),
         ("b", days[-2], "Newcomer one", 1),
     )
-    counts = read_counts(open_home(tmp_path))
+    counts = CountsReader(open_home(tmp_path)).read()
 
     def firsts(day):
         return [

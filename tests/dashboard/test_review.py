@@ -1,14 +1,19 @@
 """Reviewing and teaching, in Chromium."""
 
+from datetime import date, timedelta
+
 import pandas as pd
 from playwright.sync_api import expect
 
 from benchmarks.browser import wait_until_drawn
+from benchmarks.made_up_nights import EUROPE, made_up_night, store
+from mothwatch.dashboard import review_batches
 from mothwatch.dashboard.desk import Desk, Order
-from mothwatch.storage.browse_counts import CountsReader, read_counts
+from mothwatch.storage.browse_counts import CountsReader
+from mothwatch.storage.review_cards import EVERYWHERE
 from mothwatch.storage.review_queues import read_queue
 from mothwatch.storage.verdicts import FIXTURE, give_names, rename_taxon, undo
-from tests.dashboard.homes import FOREST, night
+from tests.dashboard.homes import FOREST, manual, night
 
 PRONUBA, NEW = "Noctua pronuba", "Eacles imperialis"
 AWKWARD = '<b>x</b> ![](x) "=1+1'
@@ -63,7 +68,7 @@ def test_the_whole_loop_from_a_group_to_a_changed_chart(reviewer, forest):
 
 def test_verdicts_come_from_the_keyboard_and_reach_the_charts(reviewer, forest):
     reviewer.open("review")
-    reviewer.page.get_by_label("Reviewing as").fill("Ana Ñ")
+    reviewer.page.get_by_label("Reviewing as").fill("Réviseur 2")
     reviewer.page.keyboard.press("Enter")
     reviewer.reload()
     cards = reviewer.page.locator("[data-item]")
@@ -91,7 +96,7 @@ def test_verdicts_come_from_the_keyboard_and_reach_the_charts(reviewer, forest):
     assert AWKWARD not in counted(forest)
     reviewer.page.keyboard.press("Enter")
     expect(cards.last).to_contain_text(AWKWARD)
-    assert set(forest.column("SELECT reviewer FROM verdicts")) == {"Ana Ñ"}
+    assert set(forest.column("SELECT reviewer FROM verdicts")) == {"Réviseur 2"}
     reviewer.press("b")
     assert "last of them" in reviewer.text
     reviewer.press("b")
@@ -109,6 +114,37 @@ def test_verdicts_come_from_the_keyboard_and_reach_the_charts(reviewer, forest):
     reviewer.open("species", taxon=PRONUBA)
     assert int(reviewer.tile("Audited").inner_text()) == drawn
     assert sum(int(row["counted"]) for row in reviewer.download("corrected")) == counted(forest)[PRONUBA]
+
+
+def test_a_click_names_only_the_moth_that_was_looked_at(reviewer, forest):
+    def compares_the_framed_moth():
+        label = reviewer.page.locator(".cursor").get_attribute("data-item")
+        expect(reviewer.page.locator("[data-compared]:not([inert])")).to_have_attribute(
+            "data-compared", label
+        )
+
+    reviewer.open("review")
+    reviewer.button("Other insect").dblclick()
+    wait_until_drawn(reviewer.page)
+    assert counted(forest) == {"Lepidoptera": 17}
+    reviewer.page.locator("[data-item]").last.click()
+    compares_the_framed_moth()
+    reviewer.open("review", queue="names")
+    compares_the_framed_moth()
+
+
+def test_a_moth_out_of_season_waits_in_its_tab(reviewer, forest):
+    reviewer.open("review", queue="out_of_season")
+    assert "No moth waits here" in reviewer.text
+    june = date(2024, 6, 1)
+    store(forest.home, EUROPE, made_up_night(EUROPE, june, [PRONUBA]))
+    days = [june + timedelta(days=day) for day in range(-380, -270)]
+    manual(forest.home, *(("garden", day, PRONUBA, int(day.month == 8)) for day in days))
+    reviewer.open("review", queue="names", kind=FIXTURE)
+    reviewer.open("review", queue="out_of_season")
+    assert "Hardly ever seen at this time of year" in reviewer.card("compare").inner_text()
+    reviewer.press("c")
+    expect(reviewer.card("sheet")).to_contain_text("1 of 1 reviewed")
 
 
 def test_a_track_is_split_on_its_frames_and_merged_again(reviewer, forest):
@@ -134,10 +170,28 @@ def test_an_order_that_is_sent_again_is_carried_out_once(forest):
     desk, [card, *_] = Desk(), read_queue(forest.home, "doubtful")
     named = Order(number=1, what="morphospecies", names={desk.label((card.ref,)): ""})
     refused = Order(number=2, what="name", names={desk.label((card.ref,)): "?"})
-    desk.carry_out(forest.home, [named], "ana")
-    desk.carry_out(forest.home, [named, refused, Order(number=3, what="undo")], "ana")
+    desk.carry_out(forest.home, [named], "reviewer")
+    desk.carry_out(forest.home, [named, refused, Order(number=3, what="undo")], "reviewer")
     assert forest.column("SELECT name FROM actions") == ["Morphospecies 1"]
-    assert desk.done == 3 and desk.refused
+    # The browser sends a refused order again for as long as it has not heard of the refusal.
+    desk.carry_out(forest.home, [Order(number=3, what="undo"), Order(number=4, what="undo")], "reviewer")
+    assert forest.column("SELECT undone FROM actions") == [False]
+    assert desk.done == 4 and desk.refused
+    desk.carry_out(forest.home, [Order(number=5, what="undo")], "reviewer")
+    assert counted(forest) == {"Lepidoptera": 18} and not desk.refused
+
+
+def test_the_next_batch_skips_none_when_others_have_left_the_queue(forest, monkeypatch):
+    waiting = read_queue(forest.home, "doubtful")
+    monkeypatch.setattr(review_batches, "BATCH", 4)
+    first = review_batches.from_queue(forest.home, "doubtful", EVERYWHERE, None)
+    # As when one first record is confirmed, and that settles two more of its species.
+    give_names(forest.home, {waiting[0].ref: PRONUBA}, "reviewer")
+    shortened = waiting[3:]
+    monkeypatch.setattr(review_batches, "read_queue", lambda *asked: shortened[asked[4] :][: asked[3]])
+    second = review_batches.from_queue(forest.home, "doubtful", EVERYWHERE, first)
+    third = review_batches.from_queue(forest.home, "doubtful", EVERYWHERE, second)
+    assert second.drawn + third.drawn == waiting[4:12]
 
 
 def test_counts_that_follow_verdicts_equal_those_read_afresh(forest):
@@ -148,15 +202,15 @@ def test_counts_that_follow_verdicts_equal_those_read_afresh(forest):
     refs = [card.ref for card in read_queue(home, "doubtful")]
     changes = [
         lambda: None,
-        lambda: give_names(home, dict.fromkeys(refs[:8], NEW) | {refs[9]: FIXTURE}, "ana"),
-        lambda: give_names(home, dict.fromkeys(refs[8:], PRONUBA), "ana"),
-        lambda: rename_taxon(home, NEW, "Eacles ormondei", "ana"),
-        lambda: undo(home, 2, "ana"),
-        lambda: undo(home, 1, "ana"),
+        lambda: give_names(home, dict.fromkeys(refs[:8], NEW) | {refs[9]: FIXTURE}, "reviewer"),
+        lambda: give_names(home, dict.fromkeys(refs[8:], PRONUBA), "reviewer"),
+        lambda: rename_taxon(home, NEW, "Eacles ormondei", "reviewer"),
+        lambda: undo(home, 2, "reviewer"),
+        lambda: undo(home, 1, "reviewer"),
     ]
     for change in changes:
         change()
-        followed, afresh = reader.read(), read_counts(home)
+        followed, afresh = reader.read(), CountsReader(home).read()
         pd.testing.assert_frame_equal(table(followed), table(afresh))
         assert (followed.taxa, followed.moths.nnz) == (afresh.taxa, afresh.moths.nnz)
         assert table(followed).sum().to_dict() == {"Lepidoptera": 0} | counted(forest)
