@@ -35,7 +35,7 @@ def counted_moths(night: SimulatedNight) -> list[Individual]:
     return [individual for individual in find_individuals(frames, read, model) if individual.kind == "moth"]
 
 
-def main(eu_moths: Path, seed: int = 0) -> None:
+def main(eu_moths: Path, seed: int = 10) -> None:
     specimens = specimens_from(read_photos(eu_moths, folds=[0]))
     print("interval  stay  frames  true  counted  error")
     for number, (interval, frames, stay) in enumerate(NIGHTS):

@@ -77,6 +77,9 @@ class Track:
     frames: NDArray[np.int32]
     rows: NDArray[np.int32]
 
+    def followed_by(self, later: "Track") -> "Track":
+        return Track(np.append(self.frames, later.frames), np.append(self.rows, later.rows))
+
 
 @dataclass(frozen=True)
 class Individual:

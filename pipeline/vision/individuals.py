@@ -112,11 +112,8 @@ def _rejoined(parts: Sequence[Viewed], model: Model) -> list[Viewed]:
         if len(first) and len(second) and model.head.resemblance(first, second) < SAME_INSECT:
             insects.append(part)
             continue
-        track = Track(
-            np.append(earlier.track.frames, part.track.frames), np.append(earlier.track.rows, part.track.rows)
-        )
         in_order = (earlier, part) if len(earlier.track.frames) >= len(part.track.frames) else (part, earlier)
-        insects[-1] = Viewed(track, in_order[0].views + in_order[1].views)
+        insects[-1] = Viewed(earlier.track.followed_by(part.track), in_order[0].views + in_order[1].views)
     return insects
 
 

@@ -9,6 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from mothwatch.pipeline.vision.boxes import centres, shares_inside
 from mothwatch.pipeline.vision.findings import DetectedFrame, Track
+from mothwatch.pipeline.vision.flights import with_flights_joined
 from mothwatch.pipeline.vision.fragments import without_fragments
 from mothwatch.pipeline.vision.head import unit
 from mothwatch.pipeline.vision.sameness import Sightings, log_odds
@@ -66,7 +67,7 @@ def link(frames: Sequence[DetectedFrame]) -> list[Track]:
     trails = sorted(_trails(frames, times), key=lambda trail: (trail.frames[0], trail.rows[0]))
     real = [trail for trail in trails if _is_real(trail, times)]
     tracks = [Track(np.array(trail.frames, np.int32), np.array(trail.rows, np.int32)) for trail in real]
-    return without_fragments(frames, tracks, times)
+    return with_flights_joined(frames, without_fragments(frames, tracks, times), times)
 
 
 def _times(frames: Sequence[DetectedFrame]) -> NDArray:

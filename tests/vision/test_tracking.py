@@ -95,6 +95,14 @@ def test_a_short_flight_is_one_moth():
     assert lengths([[Seen(300, 300)]] * 10 + [[]] + [[Seen(450, 380)]] * 10, 2) == [20]
 
 
+def test_a_moth_that_lands_blurred_after_a_flight_is_known_by_its_later_frames():
+    scenes = [[Seen(300, 300)]] * 10 + [[Seen(450, 380, species=5)]] + [[Seen(450, 380)]] * 20
+    frames = frames_of(scenes, 2)
+    blurred = frames[10].detections.looks
+    blurred[:] = 0.7 * (blurred + frames[9].detections.looks)
+    assert [len(track.frames) for track in link(frames)] == [31]
+
+
 def test_elapsed_time_decides_whether_a_look_alike_elsewhere_is_the_same_moth():
     scenes = [[Seen(300, 300)]] * 5 + [[Seen(600, 400)]] * 5
     assert lengths(scenes, 2) == [10]
