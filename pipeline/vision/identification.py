@@ -41,7 +41,7 @@ def identify_picture(
 ) -> Identification:
     """`portrait` says whether one animal fills the picture; None lets the detector judge."""
     picture = decode(data, model.detector.side)
-    examine = partial(_findings, data, picture, model, locality)
+    examine = partial(_findings, data, picture, model, locality=locality)
     if portrait is not False and (sitter := _sitter(picture, model)):
         findings = examine(sitter, alone=True)
     elif portrait:
@@ -51,13 +51,20 @@ def identify_picture(
         if portrait is None:
             # On bark or leaves the detector misses a moth that the classifier knows at once.
             (whole,) = examine(_whole(picture), alone=True)
-            if whole.name and (not findings or whole.name.rank not in ("family", "order")):
+            # A name that the locality bars still shows that this is a photo of one moth.
+            is_barred = not _is_recognised(whole) and locality != Locality()
+            (anywhere,) = examine(_whole(picture), alone=True, locality=Locality()) if is_barred else (whole,)
+            if whole.name and (not findings or _is_recognised(anywhere)):
                 findings = (whole,)
     return Identification(picture.width, picture.height, findings)
 
 
+def _is_recognised(finding: Finding) -> bool:
+    return finding.name is not None and finding.name.rank not in ("family", "order")
+
+
 def _findings(
-    data: bytes, picture: Picture, model: Model, locality: Locality, detections: Detections, alone: bool
+    data: bytes, picture: Picture, model: Model, detections: Detections, alone: bool, locality: Locality
 ) -> tuple[Finding, ...]:
     frame = DetectedFrame("", None, picture.width, picture.height, detections)
     tracks = [Track(np.zeros(1, np.int32), np.zeros(1, np.int32))] if alone else link([frame])

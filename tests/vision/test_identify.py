@@ -64,6 +64,10 @@ def test_a_portrait_is_one_named_moth_with_parts_but_not_abroad():
 def test_a_moth_on_bark_is_named_and_an_empty_sheet_has_none():
     (moth,) = mothwatch.identify(reference_data("eu-moths/images/arctia_caja/02.jpg")).findings
     assert moth.name.taxon == "Arctia caja"
+    abroad = mothwatch.identify(
+        reference_data("eu-moths/images/arctia_caja/02.jpg"), locality=mothwatch.Locality(9, -80)
+    )
+    assert [(one.box, one.name.taxon) for one in abroad.findings] == [(moth.box, "Lepidoptera")]
     empty = mothwatch.identify(reference_data("backgrounds/empty-sheet.jpg"))
     assert not any(finding.name for finding in empty.findings)
 
