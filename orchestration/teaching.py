@@ -27,8 +27,7 @@ Its detector, encoder, region and calibration are that model's, whose card, cred
 
 def teach_home(home: Home, reviewer: str, asked: Path | None = None) -> lessons.Lesson:
     """Nothing changes for the home until the result is adopted."""
-    if not home.marker.exists():
-        raise MothwatchError(f"{home.path} holds no results")
+    home.require_results()
     with home.lock("teaching"):
         folder = lessons.folder_in_use(home, asked) if asked else lessons.current_model_folder(home)
         in_use = load_model(folder, "cpu").fingerprint

@@ -12,8 +12,7 @@ from mothwatch.storage.rebuild import rebuild
 def back_up(home: Home, destination: Path) -> int:
     """Copy the record to an empty folder, and return the number of files. Runs may go on meanwhile."""
     destination = destination.expanduser().resolve()
-    if not home.marker.exists():
-        raise MothwatchError(f"{home.path} holds no results")
+    home.require_results()
     if destination.is_relative_to(home.path):
         raise MothwatchError(f"{destination} lies inside {home.path}; choose a folder elsewhere")
     if destination.exists() and (destination.is_file() or any(destination.iterdir())):

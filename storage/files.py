@@ -2,9 +2,10 @@
 
 import os
 import re
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote
@@ -14,6 +15,8 @@ from pydantic import BaseModel, ValidationError
 from mothwatch.pipeline.errors import MothwatchError
 
 UNFINISHED = ".unfinished"
+# Windows replaces no file while somebody is reading it.
+SECONDS_FOR_READERS = 60 if os.name == "nt" else 0
 
 Stored = TypeVar("Stored", bound=BaseModel)
 
@@ -28,12 +31,21 @@ def replacing(path: Path) -> Iterator[Path]:
         # Without this, a power cut could leave the new name on an empty file.
         with draft.open("r+b") as file:
             os.fsync(file.fileno())
-        draft.replace(path)
+        _swap_in(draft, path)
     except OSError as error:
         raise MothwatchError(f"could not write {path}: {error.strerror or error}") from error
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def _swap_in(draft: Path, path: Path) -> Path:
+    deadline = time.monotonic() + SECONDS_FOR_READERS
+    while time.monotonic() < deadline:
+        with suppress(PermissionError):
+            return draft.replace(path)
+        time.sleep(0.05)
+    return draft.replace(path)
 
 
 def write_whole(path: Path, data: bytes) -> None:
@@ -53,9 +65,9 @@ def file_name(text: str) -> str:
 
 
 def numbers_in(folder: Path) -> list[int]:
-    """Of the files or folders that are named by a number, in order."""
+    """Of the files or folders that are named by a number, in order. A copy such as `3.json.bak` adds none."""
     names = os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208
-    return sorted(int(stem) for name in names if (stem := name.partition(".")[0]).isdecimal())
+    return sorted({int(stem) for name in names if (stem := name.partition(".")[0]).isdecimal()})
 
 
 def read_stored(path: Path, kind: type[Stored]) -> Stored:

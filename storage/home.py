@@ -44,6 +44,10 @@ class Home:
         """Locks and caches: safe to delete while nothing runs."""
         return self.path / "scratch"
 
+    def require_results(self) -> None:
+        if not self.marker.exists():
+            raise MothwatchError(f"{self.path} holds no results")
+
     def lock(self, name: str) -> BaseFileLock:
         """A lock between processes and threads, which a killed holder gives up."""
         return FileLock(self.scratch / "locks" / f"{name}.lock")

@@ -56,8 +56,7 @@ def update_job(home: Home, job: Job, **changes: object) -> Job:
 
 
 def _request(home: Home, what: Literal["teach", "adopt"], lesson: int | None, reviewer: str) -> Job:
-    if not home.marker.exists():
-        raise MothwatchError(f"{home.path} holds no results")
+    home.require_results()
     reviewer = plain_text(reviewer, "reviewer's name")
     with home.lock("job-requests"):
         last = recent_jobs(home, 1)

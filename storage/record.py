@@ -14,7 +14,7 @@ from mothwatch.pipeline.captures.nights import Header, Night, fingerprint
 from mothwatch.pipeline.captures.stations import Station
 from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.pipeline.vision.taxonomy import Taxon
-from mothwatch.storage.files import file_name, remove_drafts, write_whole
+from mothwatch.storage.files import file_name, read_stored, remove_drafts, write_whole
 from mothwatch.storage.home import Home
 from mothwatch.storage.night_reader import open_night
 from mothwatch.storage.night_writer import parts_of, write_parts
@@ -46,8 +46,8 @@ class StationRecord:
         return self.folder / f"{night or SET_ASIDE}.parquet"
 
     def nights(self) -> list[date | None]:
-        stems = sorted(path.stem for path in self.folder.glob("*.parquet"))
-        return [None if stem == SET_ASIDE else date.fromisoformat(stem) for stem in stems]
+        paths = sorted(self.folder.glob("*.parquet"))
+        return [None if path.stem == SET_ASIDE else _night_of(path) for path in paths]
 
     def headers(self) -> dict[date | None, Header]:
         headers = {}
@@ -114,16 +114,22 @@ def known_stations(home: Home) -> dict[str, Station]:
 
 
 def earliest_night(home: Home) -> date | None:
-    stems = (path.stem for path in home.record.glob("nights/*/[0-9]*.parquet"))
-    return min(map(date.fromisoformat, stems), default=None)
+    return min(map(_night_of, home.record.glob("nights/*/[0-9]*.parquet")), default=None)
 
 
 def read_model_taxa(home: Home, model_fingerprint: str) -> ModelTaxa:
-    return ModelTaxa.model_validate_json(_model_path(home, model_fingerprint).read_bytes())
+    return read_stored(_model_path(home, model_fingerprint), ModelTaxa)
 
 
 def read_checklist(home: Home, checklist: str) -> tuple[str, ...]:
     return NAMES.validate_json(_checklist_path(home, checklist).read_bytes())
+
+
+def _night_of(path: Path) -> date:
+    try:
+        return date.fromisoformat(path.stem)
+    except ValueError:
+        raise MothwatchError(f"{path} is not one of Mothwatch's nights; move it out of the record") from None
 
 
 def _read_settings(path: Path) -> Station:

@@ -59,6 +59,20 @@ class Names:
             taxon = taxon.model_copy(update={"rank": "genus", "genus": taxon.name})
         return taxon.model_copy(update={"label": ""})
 
+    def successor(self, given: str | Taxon) -> str | None:
+        """What a name was renamed to, where it was."""
+        old = spelling(given if isinstance(given, str) else given.name)
+        new = self._renamed.get(old)
+        return new if new and spelling(new) != old else None
+
+    def refuse_replaced(self, given: str | Taxon) -> None:
+        """A morphospecies' label can only mean its successor. Another name may be meant for other moths."""
+        text = given if isinstance(given, str) else given.name
+        if (new := self.successor(text)) and not re.fullmatch(
+            rf"{spelling(MORPHOSPECIES)}\d+", spelling(text)
+        ):
+            raise MothwatchError(f"{text} was renamed to {new}. Write that, or first undo the renaming")
+
     def taxon(self, given: str | Taxon, follow_renames: bool = True) -> Taxon:
         if isinstance(taxon := self.read(given, follow_renames), str):
             raise MothwatchError(f"{given if isinstance(given, str) else given.name} is not a moth's name")

@@ -297,8 +297,8 @@ TABLES: tuple[Table, ...] = (
             Column("audit_of", "VARCHAR", "The fingerprint of the model whose random audit drew it."),
             Column(
                 "anchors",
-                "STRUCT(key VARCHAR, digest VARCHAR, box DOUBLE[])[]",
-                "The frames and boxes by which it is found again.",
+                "STRUCT(key VARCHAR, digest VARCHAR, box DOUBLE[], neighbours DOUBLE[][])[]",
+                "The frames and boxes by which it is found again, each with the boxes that overlapped it.",
             ),
         ),
     ),

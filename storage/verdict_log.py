@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.pipeline.review.actions import Entry
 from mothwatch.pipeline.vision.taxonomy import Taxon
 from mothwatch.storage.database import Connection, insert, records
@@ -12,9 +13,15 @@ from mothwatch.storage.home import Home
 from mothwatch.storage.vocabularies import TAXON_FIELDS, taxon_row
 
 
-def append_entry(home: Home, entry: Entry) -> int:
+def append_entry(connection: Connection, home: Home, entry: Entry) -> int:
     """The caller is within `writing`, whose lock keeps the numbers apart."""
     number = max(numbers_in(_folder(home)), default=0) + 1
+    # The tables would take the new action for one that they have already.
+    if number <= last_action(connection):
+        raise MothwatchError(
+            f"{_path(home, number)} is missing. Restore it or, if the record has come from a backup, "
+            "run `mothwatch rebuild`. Nothing was stored."
+        )
     write_whole(_path(home, number), entry.model_dump_json(exclude_none=True).encode())
     return number
 

@@ -99,6 +99,11 @@ def rename_taxon(home: Home, old: str, new: str | Taxon, reviewer: str) -> Actio
             raise MothwatchError(f"{old} is not a name that a reviewer brought in; only those can be renamed")
         if after.name == before.name:
             raise MothwatchError(f"{before.name} has that name already")
+        # Taking such a name up again would bring back to it all the moths that once bore it.
+        if (successor := names.successor(after)) not in (None, before.name):
+            raise MothwatchError(
+                f"{after.name} was renamed to {successor}. Write that, or first undo the renaming"
+            )
         return _record(connection, home, "rename", reviewer, old_name=before.name, taxa=(after,))
 
 
@@ -149,8 +154,7 @@ def recent_actions(home: Home, reviewer: str | None = None, most: int = 20) -> l
 
 @contextmanager
 def acting(home: Home) -> Iterator[Connection]:
-    if not home.marker.exists():
-        raise MothwatchError(f"{home.path} holds no results")
+    home.require_results()
     with writing(home) as connection:
         catch_up(connection, home)
         yield connection
@@ -162,6 +166,8 @@ def record_names(connection: Connection, home: Home, namings: Sequence[Naming]) 
         raise MothwatchError("choose at least one individual")
     names, by_ref = Names(connection), {naming.ref: naming for naming in namings}
     read = {given: names.read(given) for given in dict.fromkeys(naming.name for naming in namings)}
+    for given in read:
+        names.refuse_replaced(given)
     verdicts = []
     for ref, night, insect in _found(connection, home, by_ref):
         name = read[by_ref[ref].name]
@@ -219,7 +225,7 @@ def _record(connection: Connection, home: Home, what: What, reviewer: str, **con
     entry = Entry(
         what=what, reviewer=plain_text(reviewer, "reviewer's name"), at=datetime.now(UTC), **content
     )
-    number = append_entry(home, entry)
+    number = append_entry(connection, home, entry)
     catch_up(connection, home)
     return _actions(connection, "action = ?", [number])[0]
 

@@ -1,5 +1,6 @@
 """Importing a spreadsheet of verdicts, as one action."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,6 +49,7 @@ def import_verdicts(
         rows, blank = _namings(sheet, connection, names, reviewer)
         said = {row[:3]: row[3:] for row in connection.execute(LATEST).fetchall()}
         fresh = {row: naming for row, naming in rows.items() if not _is_repeated(naming, said, names)}
+        _refuse_replaced_names(sheet, fresh, names)
         repeated, skipped = len(rows) - len(fresh), []
         known = {name for (name,) in connection.execute("SELECT taxon FROM taxa").fetchall()}
         action = None
@@ -97,6 +99,15 @@ def _namings(
         if namings.setdefault(first, naming).name != naming.name:
             raise sheet.error(row, f"line {sheet.lines[first]} gives {individual} another name; keep one")
     return namings, blank
+
+
+def _refuse_replaced_names(sheet: Sheet, rows: Iterable[int], names: Names) -> None:
+    typed = sheet.texts("taxon")
+    for row in rows:
+        try:
+            names.refuse_replaced(_unescaped(typed[row]))
+        except MothwatchError as error:
+            raise sheet.error(row, str(error)) from None
 
 
 def _is_repeated(naming: Naming, said: dict[tuple, tuple], names: Names) -> bool:

@@ -20,6 +20,8 @@ class Anchor(BaseModel, frozen=True):
     key: str
     digest: str
     box: tuple[float, ...]
+    neighbours: tuple[tuple[float, ...], ...] = ()
+    """The other individuals' boxes that overlapped it. A later box that fits one of them better is not it."""
 
 
 class Verdict(BaseModel, frozen=True):

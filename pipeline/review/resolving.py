@@ -63,7 +63,8 @@ class Tracks:
                 if (frame := self.frame_of(anchor)) is None:
                     continue
                 start, end = np.searchsorted(self.frames, (frame, frame + 1))
-                overlaps = ious(np.array([anchor.box]), self.boxes[start:end])[0]
+                fits = ious(np.array([anchor.box, *anchor.neighbours]), self.boxes[start:end])
+                overlaps = fits[0] * (fits.argmax(axis=0) == 0)
                 if overlaps.max() >= (least if self.digests[frame] == anchor.digest else SAME_BOX):
                     return int(start + overlaps.argmax())
         return None
@@ -124,14 +125,16 @@ def views_of(night: Tracks, rows: NDArray, origin: int) -> list[int]:
 
 def anchors_of(night: Tracks, rows: NDArray, first: Sequence[int] = ()) -> tuple[Anchor, ...]:
     spread = (int(rows[round(share * (len(rows) - 1))]) for share in SPREAD_ANCHORS)
-    return tuple(
-        Anchor(
-            key=night.keys[night.frames[row]],
-            digest=night.digests[night.frames[row]] or "",
-            box=tuple(round(edge, 1) for edge in night.boxes[row].tolist()),
-        )
-        for row in dict.fromkeys((*first, *spread))
-    )
+    return tuple(_anchor(night, row) for row in dict.fromkeys((*first, *spread)))
+
+
+def _anchor(night: Tracks, row: int) -> Anchor:
+    frame = night.frames[row]
+    start, end = np.searchsorted(night.frames, (frame, frame + 1))
+    touching = start + np.flatnonzero(ious(night.boxes[[row]], night.boxes[start:end])[0])
+    boxes = night.boxes[[row, *touching[touching != row]]].astype(float).round(1)
+    box, *others = map(tuple, boxes.tolist())
+    return Anchor(key=night.keys[frame], digest=night.digests[frame] or "", box=box, neighbours=tuple(others))
 
 
 def _keep_apart(night: Tracks, labels: NDArray, names: Sequence[tuple[Standing, int]]) -> None:

@@ -27,15 +27,17 @@ def test_doubtful_moths_wait_newest_first_until_they_are_reviewed(network):
     assert (
         refs(network, "doubtful", skip=1) == refs(network, "doubtful", scope=Scope((EUROPE.name,))) == [old]
     )
-    give_names(network.home, {old: XESTIA}, "Ana")
+    give_names(network.home, {old: XESTIA}, "Recorder")
     assert refs(network, "doubtful") == [abroad]
-    assert [(card.ref, card.reviewer) for card in confirmed_examples(network.home, XESTIA)] == [(old, "Ana")]
+    assert [(card.ref, card.reviewer) for card in confirmed_examples(network.home, XESTIA)] == [
+        (old, "Recorder")
+    ]
 
 
 def test_a_first_record_is_settled_by_a_confirmation_and_moves_on_after_a_correction(network):
     first, second = network.night([PRONUBA, XESTIA, "stranger"]), network.night([PRONUBA, XESTIA], 1)
     assert refs(network, "first_records") == first[:2]
-    give_names(network.home, {first[0]: PRONUBA, first[1]: FIXTURE}, "Ana")
+    give_names(network.home, {first[0]: PRONUBA, first[1]: FIXTURE}, "Recorder")
     assert refs(network, "first_records") == [second[1]]
 
 
@@ -56,14 +58,14 @@ def test_the_audit_draws_from_every_name_and_night_whatever_other_queues_have_do
     drawn = [card.ref for card in cards]
     assert refs(network, "audit", scope=Scope(first=JUNE, last=JUNE), most=28, skip=3) == drawn
 
-    give_names(network.home, dict.fromkeys(everyone[::2], BISTON), "Ana")
+    give_names(network.home, dict.fromkeys(everyone[::2], BISTON), "Recorder")
     give_names(
-        network.home, {Ref(drawn[0].station, drawn[0].night, drawn[0].individual, "a0"): BISTON}, "Ana"
+        network.home, {Ref(drawn[0].station, drawn[0].night, drawn[0].individual, "a0"): BISTON}, "Recorder"
     )
     assert refs(network, "audit", most=28) == drawn
     assert read_audit(network.home).audited == 0
 
-    give_names(network.home, {card.ref: card.name for card in cards[1:]}, "Bo")
+    give_names(network.home, {card.ref: card.name for card in cards[1:]}, "Curator")
     assert read_audit(network.home).audited == 27
     rest = refs(network, "audit", most=100)
     assert len(rest) == len(everyone) - 27 and set(rest) & set(drawn) == {drawn[0]}
@@ -73,7 +75,7 @@ def test_the_audit_corrects_counts_and_other_verdicts_only_fix_their_own(network
     everyone = [ref for day in range(2) for ref in network.night([PRONUBA] * 50, day)]
     truth = {ref.individual: XESTIA if at % 4 == 0 else PRONUBA for at, ref in enumerate(everyone)}
     sample = refs(network, "audit", most=40)
-    give_names(network.home, {ref: truth[ref.individual] for ref in sample}, "Ana")
+    give_names(network.home, {ref: truth[ref.individual] for ref in sample}, "Recorder")
     found = sum(truth[ref.individual] == XESTIA for ref in sample)
     table = read_audit(network.home).table().set_index("taxon")
     assert table.loc[XESTIA, ["machine", "counted"]].tolist() == [0, found]
@@ -84,7 +86,7 @@ def test_the_audit_corrects_counts_and_other_verdicts_only_fix_their_own(network
 
     audited = {ref.individual for ref in sample}
     doubtful = [ref for ref in everyone if truth[ref.individual] == XESTIA and ref.individual not in audited]
-    give_names(network.home, dict.fromkeys(doubtful[:5], XESTIA), "Bo")
+    give_names(network.home, dict.fromkeys(doubtful[:5], XESTIA), "Curator")
     audit = read_audit(network.home)
     assert audit.total([XESTIA]).corrected == pytest.approx(100 * found / 40)
     assert audit.nightly([XESTIA])["corrected"].sum() == pytest.approx(100 * found / 40)
@@ -92,7 +94,7 @@ def test_the_audit_corrects_counts_and_other_verdicts_only_fix_their_own(network
     assert audit.nightly([XESTIA], "M")["counted"].tolist() == [found + 5]
     assert read_audit(network.home, Scope(("nowhere",))).table().empty
 
-    give_names(network.home, {ref: truth[ref.individual] for ref in everyone}, "Bo")
+    give_names(network.home, {ref: truth[ref.individual] for ref in everyone}, "Curator")
     assert read_audit(network.home).total([XESTIA]) == (25, 25, 25, 25)
 
 

@@ -33,19 +33,19 @@ def test_a_specialist_fills_in_the_exported_sheet(network, tmp_path):
     assert [(row["named_so_far"], row["taxon"]) for row in rows] == [(UNNAMED, "")] * 3
     assert all((out / row["picture"]).read_bytes().startswith(b"\xff\xd8") for row in rows)
     assert "<b>," not in (out / "pictures.html").read_text("utf-8")
-    rows[0] |= {"taxon": "eacles imperialis", "reviewer": "Zoë", "night": "01.06.2024"}
+    rows[0] |= {"taxon": "eacles imperialis", "reviewer": "Spécialiste", "night": "01.06.2024"}
     rows[1] |= {"taxon": "Not a moth", "individual": rows[1]["individual"].upper()}
     sheet = save(tmp_path / "filled.csv", rows, delimiter=";")
     with pytest.raises(MothwatchError, match="line 3: the reviewer is empty"):
         invoke("import-verdicts", sheet)
-    assert "new taxa: Eacles imperialis" in invoke("import-verdicts", sheet, "--reviewer", "Bo").output
+    assert "new taxa: Eacles imperialis" in invoke("import-verdicts", sheet, "--reviewer", "Curator").output
     assert network.counts() == {PRONUBA: 1, "Eacles imperialis": 1, UNNAMED: 1}
-    assert network.rows("SELECT reviewer FROM verdicts ORDER BY 1") == [("Bo",), ("Zoë",)]
-    assert "no new verdict" in invoke("import-verdicts", sheet, "--reviewer", "Bo").output
+    assert network.rows("SELECT reviewer FROM verdicts ORDER BY 1") == [("Curator",), ("Spécialiste",)]
+    assert "no new verdict" in invoke("import-verdicts", sheet, "--reviewer", "Curator").output
     assert read_audit(network.home).audited == 0
     with pytest.raises(MothwatchError):
         invoke("export", "review", "--out", out)
-    invoke("undo", 1, "--reviewer", "Bo")
+    invoke("undo", 1, "--reviewer", "Curator")
     assert network.counts() == {PRONUBA: 1, UNNAMED: 3}
 
 
@@ -53,7 +53,7 @@ def test_an_exported_audit_counts_as_one(network, tmp_path):
     network.night([PRONUBA] * 8)
     invoke("export", "review", "--queue", "audit", "--most", 4, "--out", out := tmp_path / "out")
     rows = [
-        row | {"taxon": XESTIA, "reviewer": "Ana"}
+        row | {"taxon": XESTIA, "reviewer": "Recorder"}
         for row in rows_of((out / "verdicts.csv").read_text("utf-8"))
     ]
     invoke("import-verdicts", save(tmp_path / "filled.csv", rows))
@@ -71,7 +71,7 @@ def test_unknown_ids_and_contradictions_are_refused_by_line(network, tmp_path):
         "Night": a.night,
         "Individual": a.individual,
         "Taxon": XESTIA,
-        "Reviewer": "Ana",
+        "Reviewer": "Recorder",
     }
     for other, cause in (({"Individual": "m1"}, "no individual m1"), ({"Taxon": PRONUBA}, "another name")):
         with pytest.raises(MothwatchError, match=f"line 3: .*{cause}"):
@@ -84,8 +84,8 @@ def test_unknown_ids_and_contradictions_are_refused_by_line(network, tmp_path):
 
 def test_every_export_honours_verdicts(network, tmp_path):
     a, _, c, d, e, f = network.night([PRONUBA, PRONUBA, "a", "b", "c", "d"])
-    give_names(network.home, {a: PRONUBA, c: XESTIA, d: FIXTURE, e: OTHER_INSECT}, "Ana")
-    name_as_morphospecies(network.home, [f], "Bo")
+    give_names(network.home, {a: PRONUBA, c: XESTIA, d: FIXTURE, e: OTHER_INSECT}, "Recorder")
+    name_as_morphospecies(network.home, [f], "Curator")
 
     def exported(*arguments, columns, inside=None):
         invoke("export", *arguments, "--out", out := tmp_path / arguments[-1])
@@ -100,19 +100,19 @@ def test_every_export_honours_verdicts(network, tmp_path):
         (XESTIA, "1", "1"),
     ]
     named = exported("csv", "--table", "individuals", columns="taxon machine_taxon reviewer identified_by")
-    assert {(XESTIA, UNNAMED, "Ana", "human"), (PRONUBA, PRONUBA, "", "machine")} <= set(named)
+    assert {(XESTIA, UNNAMED, "Recorder", "human"), (PRONUBA, PRONUBA, "", "machine")} <= set(named)
     assert len(exported("csv", "--table", "verdicts", columns="given_utc")) == 5
     columns = "scientificName verbatimIdentification identifiedBy identificationVerificationStatus"
     assert exported("darwin-core", columns=columns, inside="occurrence.txt") == [
-        (UNNAMED, "Morphospecies 1", "Bo", "verified"),
-        (PRONUBA, PRONUBA, "eu-moths | Ana", "partly verified"),
-        (XESTIA, XESTIA, "Ana", "verified"),
+        (UNNAMED, "Morphospecies 1", "Curator", "verified"),
+        (PRONUBA, PRONUBA, "eu-moths | Recorder", "partly verified"),
+        (XESTIA, XESTIA, "Recorder", "verified"),
     ]
     columns = "scientificName classificationMethod classifiedBy observationTags"
     assert exported("camtrap-dp", columns=columns, inside="observations.csv") == [
-        ("Arthropoda", "human", "Ana", "rank:phylum"),
-        (UNNAMED, "human", "Bo", "rank:order | morphospecies:Morphospecies 1"),
-        (PRONUBA, "human", "Ana", "rank:species"),
+        ("Arthropoda", "human", "Recorder", "rank:phylum"),
+        (UNNAMED, "human", "Curator", "rank:order | morphospecies:Morphospecies 1"),
+        (PRONUBA, "human", "Recorder", "rank:species"),
         (PRONUBA, "machine", "eu-moths", "rank:species"),
-        (XESTIA, "human", "Ana", "rank:species"),
+        (XESTIA, "human", "Recorder", "rank:species"),
     ]

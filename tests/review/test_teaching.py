@@ -44,7 +44,7 @@ def test_from_a_group_to_a_species_named_abroad_and_back(network):
         {*nights[0][:3], *nights[1][:3]},
         {*nights[0][3:5], *nights[1][3:5]},
     ]
-    name_as_morphospecies(home, groups[0].members, "Ana")
+    name_as_morphospecies(home, groups[0].members, "Recorder")
     assert [len(group.members) for group in read_groups(home).groups] == [4, 2]
     network.night(visitors, 2, PANAMA)
     network.night(visitors, 2)
@@ -64,13 +64,13 @@ def test_from_a_group_to_a_species_named_abroad_and_back(network):
     network.night(visitors, 2, model=model)
     assert network.rows(NAMED) == renamed
 
-    action = rename_taxon(home, FIRST, EACLES, "Bo")
+    action = rename_taxon(home, FIRST, EACLES, "Curator")
     assert network.counts()[EACLES] == network.counts("machine_abundance")[EACLES] == 9
     with reading(home) as connection:
         assert nameable(connection, model.fingerprint, False, None) == {EACLES, UNNAMED}
         assert EACLES not in nameable(connection, model.fingerprint, True, None)
     network.assert_consistent()
-    undo(home, action.number, "Bo")
+    undo(home, action.number, "Curator")
     assert network.counts()[FIRST] == 9
 
     invoke("adopt", "--back")
@@ -81,7 +81,7 @@ def test_from_a_group_to_a_species_named_abroad_and_back(network):
 
 def test_a_first_taught_species_does_not_draw_in_another_that_is_as_foreign(network):
     refs = network.night(["tropical and yellow"] * 5 + ["tropical and olive"] * 4, station=PANAMA)
-    name_as_morphospecies(network.home, refs[:3], "Ana")
+    name_as_morphospecies(network.home, refs[:3], "Recorder")
     invoke("teach", "--adopt")
     assert network.names(station=PANAMA) == [FIRST] * 5 + [UNNAMED] * 4
 
@@ -90,22 +90,22 @@ def test_an_observation_is_learnt_from_once_it_is_reviewed(network):
     network.night(["orange"], station=PANAMA)
     unnamed, encoder = Taxon(label="", name=UNNAMED, rank="order"), load_model().encoder.fingerprint
     place = {"day": JUNE, "latitude": 9, "longitude": -80, "box": (0, 0, 9, 9)}
-    seen = Observation(observer="Bo", taxon=unnamed, suggestions=(), model="", encoder=encoder, **place)
+    seen = Observation(observer="Curator", taxon=unnamed, suggestions=(), model="", encoder=encoder, **place)
     name = save_observation(
         network.home, seen, b"photo", b"crop", embedding("orange", np.random.default_rng(0))
     )
     with pytest.raises(MothwatchError, match="nothing to teach from"):
         invoke("teach")
-    review_observations(network.home, {name: match_taxon(network.home, EACLES)}, "Ana")
+    review_observations(network.home, {name: match_taxon(network.home, EACLES)}, "Recorder")
     assert "1 are observations" in invoke("teach", "--adopt").output
     assert network.counts() == {EACLES: 1}
 
 
 def test_the_comparison_holds_nights_out_from_both_models(network):
     for day, species in enumerate(("orange", "grey")):
-        name_as_morphospecies(network.home, network.night([species] * 3, day), "Ana")
-        lesson = teach_home(network.home, "Ana")
-        adopt(network.home, lesson.number, "Ana")
+        name_as_morphospecies(network.home, network.night([species] * 3, day), "Recorder")
+        lesson = teach_home(network.home, "Recorder")
+        adopt(network.home, lesson.number, "Recorder")
     assert network.counts("machine_abundance") == {FIRST: 3, "Morphospecies 2": 3}
     assert lesson.comparison.current.unnamed == lesson.comparison.taught.unnamed == 6
     assert lessons.read_lesson(network.home, 1).comparison.nights == 0
@@ -116,7 +116,7 @@ def test_an_adopted_model_stands_in_for_its_own_base_only_and_survives_a_backup(
     shipped = load_model()
     own = replace(shipped, manifest=shipped.manifest.model_copy(update={"name": "own"}))
     save_model(own, folder := tmp_path / "own", "", frozenset())
-    give_names(network.home, dict.fromkeys(network.night(["orange"] * 2, model=own), EACLES), "Ana")
+    give_names(network.home, dict.fromkeys(network.night(["orange"] * 2, model=own), EACLES), "Recorder")
     network.night([], 1, model=own)
     with pytest.raises(MothwatchError, match="model own is not known"):
         invoke("teach")
@@ -131,15 +131,15 @@ def test_an_adopted_model_stands_in_for_its_own_base_only_and_survives_a_backup(
         SHIPPED,
     ]
     folder.rename(tmp_path / "gone")
-    assert adopt(copy, None, "Ana").model == load_model(lessons.current_model_folder(copy)).name == "own"
+    assert adopt(copy, None, "Recorder").model == load_model(lessons.current_model_folder(copy)).name == "own"
 
 
 def test_requested_jobs_are_run_in_order_also_one_that_was_cut_short(network):
     home, refs = network.home, network.night(["orange"] * 3)
-    give_names(home, dict.fromkeys(refs[:2], EACLES), "Ana")
-    request_adoption(home, None, "Ana")
-    job = request_teaching(home, "Ana")
-    assert request_teaching(home, "Bo") == job
+    give_names(home, dict.fromkeys(refs[:2], EACLES), "Recorder")
+    request_adoption(home, None, "Recorder")
+    job = request_teaching(home, "Recorder")
+    assert request_teaching(home, "Curator") == job
     update_job(home, job, state="running", attempts=1)
 
     def finished():
@@ -149,7 +149,7 @@ def test_requested_jobs_are_run_in_order_also_one_that_was_cut_short(network):
         return recent_jobs(home)[0]
 
     with running_jobs(home):
-        request_adoption(home, finished().lesson, "Ana")
+        request_adoption(home, finished().lesson, "Recorder")
         finished()
     assert [job.state for job in recent_jobs(home)] == ["done", "done", "failed"]
     assert network.counts() == {EACLES: 3}
@@ -163,7 +163,7 @@ def test_reviewing_only_recent_seasons_makes_no_trend(network):
     before = read_trends(network.home).table
     assert before.set_index("taxon").loc[XESTIA, "yearly_factor"] == pytest.approx(1, abs=0.02)
 
-    give_names(network.home, {ref: XESTIA for day in days[:10] for ref in network.refs(day)}, "Ana")
+    give_names(network.home, {ref: XESTIA for day in days[:10] for ref in network.refs(day)}, "Recorder")
     assert network.counts()[XESTIA] == 10 * 8 + 20 * 2
     assert update_trends(network.home) is None
     (network.home.path / "trends.duckdb").unlink()

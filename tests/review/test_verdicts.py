@@ -1,3 +1,4 @@
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -31,38 +32,38 @@ from tests.review.conftest import BISTON, PRONUBA, UNNAMED, XESTIA, Network
 def test_verdicts_change_the_counts_and_are_undone_without_a_file_changing(network):
     home, (a, b, c, d) = network.home, network.night([PRONUBA, PRONUBA, "stranger", "stranger"])
     first = give_names(
-        home, {a: "large yellow underwing", b: XESTIA, c: "eacles imperialis", d: FIXTURE}, "Ana"
+        home, {a: "large yellow underwing", b: XESTIA, c: "eacles imperialis", d: FIXTURE}, "Recorder"
     )
     assert network.names() == [PRONUBA, XESTIA, "Eacles imperialis", FIXTURE]
     assert network.counts("machine_abundance") == {PRONUBA: 2, UNNAMED: 2}
     assert abs(first.at - datetime.now(UTC)).total_seconds() < 60
     kept = {path: path.read_bytes() for path in home.record.glob("verdicts/*")}
 
-    second = give_names(home, {b: OTHER_INSECT}, "Bo")
+    second = give_names(home, {b: OTHER_INSECT}, "Curator")
     with duckdb.connect(home.database, read_only=True) as plain:
         query = "SELECT kind, reviewer, machine_taxon, confidence FROM individuals WHERE individual = ?"
-        assert plain.execute(query, [b.individual]).fetchall() == [(OTHER_INSECT, "Bo", PRONUBA, None)]
+        assert plain.execute(query, [b.individual]).fetchall() == [(OTHER_INSECT, "Curator", PRONUBA, None)]
     network.assert_consistent()
-    undo(home, second.number, "Bo")
+    undo(home, second.number, "Curator")
     assert network.names()[1] == XESTIA
-    undo(home, first.number, "Bo")
+    undo(home, first.number, "Curator")
     assert network.counts() == {PRONUBA: 2, UNNAMED: 2}
     assert own_taxa(home) == []
-    assert [(one.what, one.undone) for one in recent_actions(home, "Ana")] == [("name", True)]
+    assert [(one.what, one.undone) for one in recent_actions(home, "Recorder")] == [("name", True)]
     assert kept and all(path.read_bytes() == data for path, data in kept.items())
     network.assert_consistent()
     with pytest.raises(MothwatchError, match="left to undo"):
-        undo(home, first.number, "Bo")
+        undo(home, first.number, "Curator")
 
 
 def test_an_action_with_an_unknown_id_or_a_bad_name_stores_nothing(network):
     home, (a,) = network.home, network.night([PRONUBA])
     for names, reviewer, cause in (
-        ({a: XESTIA, replace(a, individual="m0"): XESTIA}, "Ana", "no individual m0"),
-        ({replace(a, station="../x"): XESTIA}, "Ana", "no individual"),
+        ({a: XESTIA, replace(a, individual="m0"): XESTIA}, "Recorder", "no individual m0"),
+        ({replace(a, station="../x"): XESTIA}, "Recorder", "no individual"),
         ({a: XESTIA}, " ", "reviewer's name is empty"),
-        ({a: "?"}, "Ana", "is no name"),
-        ({a: "x" * 500}, "Ana", "longer than"),
+        ({a: "?"}, "Recorder", "is no name"),
+        ({a: "x" * 500}, "Recorder", "longer than"),
     ):
         with pytest.raises(MothwatchError, match=cause):
             give_names(home, names, reviewer)
@@ -89,37 +90,37 @@ def test_split_and_merge(network):
     visitors = [PRONUBA, Visitor("stranger", range(3)), Visitor(BISTON, range(5, 8), spot=9)]
     home, (long, early, late) = network.home, network.night(visitors, frames=8)
     with pytest.raises(MothwatchError, match="at the same time"):
-        merge(home, [long, early], "Ana")
-    merged = merge(home, [late, early], "Ana")
+        merge(home, [long, early], "Recorder")
+    merged = merge(home, [late, early], "Recorder")
     assert network.counts() == {PRONUBA: 1, BISTON: 1}
     assert [(card.frames, len(card.views)) for card in read_cards(home, [early, late])] == [(6, 4)]
     assert network.rows("SELECT max(position) FROM views") == [(3,)]
     with pytest.raises(MothwatchError, match="no individual"):
-        give_names(home, {late: XESTIA}, "Bo")
+        give_names(home, {late: XESTIA}, "Curator")
 
-    cut = split(home, long, read_track(home, long)[5].key, "Ana")
+    cut = split(home, long, read_track(home, long)[5].key, "Recorder")
     assert network.rows("SELECT individuals, peak FROM abundance WHERE taxon = ?", PRONUBA) == [(2, 1)]
-    give_names(home, {network.refs()[0]: PRONUBA, network.refs()[1]: XESTIA}, "Ana")
+    give_names(home, {network.refs()[0]: PRONUBA, network.refs()[1]: XESTIA}, "Recorder")
     assert network.names() == [PRONUBA, XESTIA, BISTON]
     network.assert_consistent()
 
     network.night(visitors, frames=8, jitter=8)
     assert network.names() == [PRONUBA, XESTIA, BISTON]
-    undo(home, merged.number, "Ana")
-    undo(home, cut.number, "Ana")
+    undo(home, merged.number, "Recorder")
+    undo(home, cut.number, "Recorder")
     assert network.names() == [XESTIA, UNNAMED, BISTON]
     network.assert_consistent()
 
 
 def test_verdicts_follow_their_insects_under_another_detector_and_old_ids_are_refused(network):
     before = network.night(["a", "b", "c", "d"])
-    give_names(network.home, dict(zip(before, (PRONUBA, XESTIA, BISTON), strict=False)), "Ana")
+    give_names(network.home, dict(zip(before, (PRONUBA, XESTIA, BISTON), strict=False)), "Recorder")
     after = network.night(["a", Visitor("b", range(0)), Visitor("c", range(4, 6)), "d"], jitter=10)
     assert not set(before) & set(after)
     assert network.names() == [PRONUBA, BISTON, UNNAMED]
     assert "1 verdicts point where no insect is found" in invoke("status").output
     with pytest.raises(MothwatchError, match="no individual"):
-        give_names(network.home, {before[3]: XESTIA}, "Ana")
+        give_names(network.home, {before[3]: XESTIA}, "Recorder")
     network.night([])
     assert len(network.rows("FROM lost_verdicts")) == 3
     network.night(["a", "b", "c", "d"])
@@ -130,7 +131,7 @@ def test_verdicts_follow_their_insects_under_another_detector_and_old_ids_are_re
 def test_two_differently_named_insects_stay_two_when_a_later_run_joins_their_tracks(network):
     visitors = [Visitor("a", range(3), 0), Visitor("b", range(11, 14), 0)]
     first, second = network.night(visitors, frames=14)
-    give_names(network.home, {first: PRONUBA, second: XESTIA}, "Ana")
+    give_names(network.home, {first: PRONUBA, second: XESTIA}, "Recorder")
     network.night(["a"], frames=14)
     assert network.names() == [PRONUBA, XESTIA]
     assert network.counts("machine_abundance") == {UNNAMED: 1}
@@ -138,17 +139,55 @@ def test_two_differently_named_insects_stay_two_when_a_later_run_joins_their_tra
 
 def test_morphospecies_keep_their_numbers_and_are_renamed(network):
     home, (a, b, c) = network.home, network.night(["a", "b", "c"])
-    undo(home, name_as_morphospecies(home, [a], "Ana").number, "Ana")
-    assert name_as_morphospecies(home, [a, b], "Ana").taxon == "Morphospecies 2"
-    renamed = rename_taxon(home, "morphospecies 2", "Eacles imperialis", "Bo")
-    give_names(home, {c: "Morphospecies 2"}, "Ana")
+    undo(home, name_as_morphospecies(home, [a], "Recorder").number, "Recorder")
+    assert name_as_morphospecies(home, [a, b], "Recorder").taxon == "Morphospecies 2"
+    renamed = rename_taxon(home, "morphospecies 2", "Eacles imperialis", "Curator")
+    give_names(home, {c: "Morphospecies 2"}, "Recorder")
     assert network.counts() == {"Eacles imperialis": 3}
     assert [taxon.name for taxon in own_taxa(home)] == ["Eacles imperialis"]
     network.assert_consistent()
-    undo(home, renamed.number, "Bo")
+    undo(home, renamed.number, "Curator")
     assert network.counts() == {"Eacles imperialis": 1, "Morphospecies 2": 2}
     with pytest.raises(MothwatchError, match="only those"):
-        rename_taxon(home, PRONUBA, XESTIA, "Bo")
+        rename_taxon(home, PRONUBA, XESTIA, "Curator")
+
+
+def test_a_name_that_was_replaced_is_refused_instead_of_mixing_two_species(network, tmp_path):
+    home, (a, b, c) = network.home, network.night(["a", "b", "c"])
+    first, second = "Eacles imperialis", "Eacles ormondei"
+    give_names(home, {a: first, b: "Morphospecies 1"}, "Recorder")
+    rename_taxon(home, first, second, "Recorder")
+    sheet = tmp_path / "verdicts.csv"
+    sheet.write_text(f"station,night,individual,taxon\n{c.station},{c.night},{c.individual},{first}")
+    for attempt in (
+        lambda: rename_taxon(home, "Morphospecies 1", first, "Recorder"),
+        lambda: give_names(home, {c: first.lower()}, "Recorder"),
+        lambda: invoke("import-verdicts", sheet, "--reviewer", "Curator"),
+    ):
+        with pytest.raises(MothwatchError, match=f"was renamed to {second}"):
+            attempt()
+    assert network.names() == [second, "Morphospecies 1", UNNAMED]
+    rename_taxon(home, second, first, "Recorder")
+    give_names(home, {c: first}, "Recorder")
+    assert network.names() == [first, "Morphospecies 1", first]
+
+
+def test_a_record_that_was_restored_or_has_stray_copies_loses_no_verdict(network):
+    home, (a,) = network.home, network.night([PRONUBA])
+    give_names(home, {a: XESTIA}, "Recorder")
+    (entry,) = home.record.glob("verdicts/*")
+    entry.unlink()
+    with pytest.raises(MothwatchError, match="mothwatch rebuild"):
+        give_names(home, {a: BISTON}, "Recorder")
+    invoke("rebuild")
+    give_names(home, {a: BISTON}, "Recorder")
+    shutil.copy(entry, f"{entry}.bak")
+    network.assert_consistent()
+    assert network.counts() == {BISTON: 1}
+    (night,) = home.record.glob("nights/*/*.parquet")
+    shutil.copy(night, night.with_stem(f"{night.stem} (1)"))
+    with pytest.raises(MothwatchError, match="move it out"):
+        invoke("rebuild")
 
 
 def test_two_reviewers_and_a_backfill_lose_nothing(network):
@@ -165,8 +204,8 @@ def test_two_reviewers_and_a_backfill_lose_nothing(network):
 
     with ThreadPoolExecutor(3) as pool:
         for job in [
-            pool.submit(review, "Ana", refs[:4]),
-            pool.submit(review, "Bo", refs[4:]),
+            pool.submit(review, "Recorder", refs[:4]),
+            pool.submit(review, "Curator", refs[4:]),
             pool.submit(backfill),
         ]:
             job.result()
@@ -178,7 +217,7 @@ def test_a_verdict_that_only_reached_the_record_is_applied_by_the_next_run(netwo
     (a,) = network.night([PRONUBA])
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(verdicts, "_actions", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
-        give_names(network.home, {a: XESTIA}, "Ana")
+        give_names(network.home, {a: XESTIA}, "Recorder")
     assert network.counts() == {PRONUBA: 1}
     publish(network.home, [])
     assert network.counts() == {XESTIA: 1}
@@ -197,5 +236,5 @@ def test_a_database_from_before_verdicts_is_read_unchanged_and_then_upgraded(net
     assert read_cards(network.home, [a])[0].taxon == PRONUBA
     publish(network.home, [a.station])
     assert network.home.database.read_bytes() == stored
-    give_names(network.home, {a: XESTIA}, "Ana")
+    give_names(network.home, {a: XESTIA}, "Recorder")
     assert network.names() == [XESTIA]

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from urllib.parse import unquote
 
 import duckdb
@@ -7,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mothwatch.pipeline.errors import MothwatchError
+from mothwatch.storage import files
 from mothwatch.storage.database import reading, writing
 from mothwatch.storage.files import file_name
 from mothwatch.storage.home import create_home, open_home
@@ -70,3 +72,17 @@ def test_any_name_is_one_harmless_path_component(name):
 def test_the_data_dictionary_is_current():
     """If not: python -m mothwatch.storage.schema prints the text that ends docs/data.md."""
     assert (ROOT / "docs" / "data.md").read_text("utf-8").endswith(data_dictionary())
+
+
+def test_a_writer_waits_where_readers_hold_a_file_as_on_windows(tmp_path, monkeypatch):
+    refusals, replace = [PermissionError()] * 2, Path.replace
+
+    def replace_once_free(draft, path):
+        if refusals:
+            raise refusals.pop()
+        return replace(draft, path)
+
+    monkeypatch.setattr(Path, "replace", replace_once_free)
+    monkeypatch.setattr(files, "SECONDS_FOR_READERS", 60)
+    files.write_whole(tmp_path / "file", b"new")
+    assert (tmp_path / "file").read_bytes() == b"new"

@@ -109,7 +109,7 @@ def test_a_bucket_is_followed_through_a_failure_late_uploads_a_backfill_and_down
     s3.upload(site.source, "frames")
     with Serve(site, source, environment, "--no-dashboard") as serve:
         serve.wait_for_line(f"UI is at http://127.0.0.1:{serve.port}")
-        request_teaching(site.home, "Ana")
+        request_teaching(site.home, "Recorder")
         serve.wait_for_frames("new", "2024-06-01", 1)
         serve.wait_for(lambda: "nothing to teach from" in recent_jobs(site.home)[0].message)
         serve.wait_for(lambda: serve.backfill_status(backfill) != "REQUESTED")
