@@ -18,7 +18,7 @@ from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.pipeline.vision.locality import Locality
 from mothwatch.pipeline.vision.model import Model
 from mothwatch.storage.home import Home
-from mothwatch.storage.lessons import adopted_lesson, folder_in_use, remember_model
+from mothwatch.storage.lessons import adopted_lesson, folder_for_run, remember_model
 from mothwatch.storage.models import load_model
 from mothwatch.storage.network import Network, read_network
 from mothwatch.storage.rebuild import ensure_database
@@ -101,7 +101,8 @@ class Run:
         self.progress.start(sum(job.files_to_read for _, job in report.due))
         try:
             ensure_database(self.home)
-            remember_model(self.home, self._asked_model)
+            if self._asked_model:
+                remember_model(self.home, self._asked_model)
             for batch in self._batches():
                 report.outcomes += batch
                 yield batch
@@ -189,7 +190,7 @@ def open_run(
     progress: Progress | None = None,
 ) -> Run:
     """With a scheduler, `device` is the workers', and this machine needs none."""
-    frames, folder = open_source(source), folder_in_use(home, model_folder)
+    frames, folder = open_source(source), folder_for_run(home, model_folder)
     cluster = Cluster(scheduler, folder, device) if scheduler else None
     return Run(
         home, frames, load_model(folder, "cpu" if cluster else device), progress, cluster, model_folder

@@ -25,7 +25,7 @@ from mothwatch.orchestration.settings import Settings
 from mothwatch.orchestration.supervisor import supervising
 from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.storage.home import HOME_VARIABLE, Home, create_home
-from mothwatch.storage.models import model_folder
+from mothwatch.storage.lessons import asked_folder
 from mothwatch.storage.network import read_network
 from mothwatch.storage.record import known_stations
 
@@ -79,7 +79,7 @@ def _environment(home: Home, settings: Settings, source: str, dagster_folder: Pa
     chosen = {
         HOME_VARIABLE: str(home.path),
         "MOTHWATCH_SOURCE": source,
-        "MOTHWATCH_MODEL": str(model_folder(settings.model)) if settings.model else "",
+        "MOTHWATCH_MODEL": str(asked_folder(settings.model)) if settings.model else "",
         "MOTHWATCH_DEVICE": settings.device,
         "MOTHWATCH_SCHEDULER": settings.scheduler or "",
         "DAGSTER_HOME": str(dagster_folder),

@@ -13,6 +13,9 @@ from mothwatch.storage.files import UNFINISHED, numbers_in, read_stored, write_w
 from mothwatch.storage.home import Home
 from mothwatch.storage.models import MANIFEST, SHIPPED, load_model, model_folder
 
+THE_SHIPPED_ONE = Path("shipped")
+"""What `--model` takes in place of a folder."""
+
 
 class Lesson(BaseModel, frozen=True):
     format: Literal[1] = 1
@@ -106,12 +109,26 @@ def note_adoption(home: Home, lesson: int | None, reviewer: str) -> None:
     )
 
 
+def asked_folder(asked: Path | None) -> Path:
+    return SHIPPED if asked == THE_SHIPPED_ONE else model_folder(asked)
+
+
+def folder_for_run(home: Home, asked: Path | None) -> Path:
+    """A run that asks for none goes on with the home's model, since another would name all nights again."""
+    last = _last_asked(home)
+    if not asked and last and not (last / MANIFEST).exists() and not adopted_lesson(home):
+        raise MothwatchError(
+            f"{last}, the model of this home's nights, is gone; give --model DIR or --model {THE_SHIPPED_ONE}"
+        )
+    return folder_in_use(home, asked) if asked else current_model_folder(home)
+
+
 def folder_in_use(home: Home, asked: Path | None) -> Path:
     """The adopted model stands in for the default one, and for the one that it was taught from.
 
     Otherwise a nightly `run --model DIR` would quietly take back every adoption.
     """
-    lesson, folder = adopted_lesson(home), model_folder(asked)
+    lesson, folder = adopted_lesson(home), asked_folder(asked)
     if lesson and (
         asked is None
         or folder == base_folder(home, lesson)
@@ -123,18 +140,22 @@ def folder_in_use(home: Home, asked: Path | None) -> Path:
 
 def current_model_folder(home: Home) -> Path:
     """That of the latest run or adoption."""
+    last = _last_asked(home)
+    return folder_in_use(home, last if last and (last / MANIFEST).exists() else None)
+
+
+def remember_model(home: Home, asked: Path) -> None:
+    folder = asked_folder(asked)
+    place = folder.relative_to(home.path).as_posix() if folder.is_relative_to(home.path) else str(folder)
+    if folder != (_last_asked(home) or SHIPPED):
+        now = AskedModel(folder=None if folder == SHIPPED else place)
+        write_whole(_asked_path(home), now.model_dump_json().encode())
+
+
+def _last_asked(home: Home) -> Path | None:
     path = _asked_path(home)
     folder = read_stored(path, AskedModel).folder if path.exists() else None
-    is_there = folder and (home.path / folder / MANIFEST).exists()
-    return folder_in_use(home, home.path / folder if folder and is_there else None)
-
-
-def remember_model(home: Home, asked: Path | None) -> None:
-    folder, path = model_folder(asked), _asked_path(home)
-    place = folder.relative_to(home.path).as_posix() if folder.is_relative_to(home.path) else str(folder)
-    now = AskedModel(folder=None if folder == SHIPPED else place)
-    if now != (read_stored(path, AskedModel) if path.exists() else AskedModel()):
-        write_whole(path, now.model_dump_json().encode())
+    return home.path / folder if folder else None
 
 
 def _adopted_in_turn(home: Home) -> list[int | None]:

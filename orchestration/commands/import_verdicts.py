@@ -3,6 +3,8 @@ from typing import Annotated
 
 import typer
 
+from mothwatch.orchestration.reviewer_option import ReviewerOption, named_or_logged_in
+
 app = typer.Typer()
 
 LISTED = 20
@@ -44,12 +46,10 @@ def undo(
     action: Annotated[
         int, typer.Argument(help="The action's number, as an import or the dashboard gave it.")
     ],
-    reviewer: Annotated[str | None, typer.Option(help="Who undoes it. Default: your login name.")] = None,
+    reviewer: ReviewerOption = None,
 ) -> None:
     """Take back an import of verdicts, or any other action of a reviewer."""
-    from getpass import getuser
-
     from mothwatch.storage import verdicts
     from mothwatch.storage.home import open_home
 
-    print(f"{verdicts.undo(open_home(), action, reviewer or getuser()).summary}.")
+    print(f"{verdicts.undo(open_home(), action, named_or_logged_in(reviewer)).summary}.")

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from mothwatch.orchestration.model_options import DeviceOption, ModelOption
-from mothwatch.orchestration.scheduler_option import SchedulerOption
+from mothwatch.orchestration.model_options import DeviceOption
+from mothwatch.orchestration.run_options import HomeModelOption, SchedulerOption
 
 app = typer.Typer()
 
@@ -18,7 +18,7 @@ def run(
     station: Annotated[list[str] | None, typer.Option(help="Only this station. May be repeated.")] = None,
     first: Annotated[datetime | None, typer.Option("--from", formats=DAY, help="The first night.")] = None,
     last: Annotated[datetime | None, typer.Option("--to", formats=DAY, help="The last night.")] = None,
-    model: ModelOption = None,
+    model: HomeModelOption = None,
     device: DeviceOption = "auto",
     scheduler: SchedulerOption = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say how much there is to do.")] = False,

@@ -3,8 +3,8 @@ from typing import Annotated
 import typer
 
 from mothwatch.orchestration.dashboard_server import DEFAULT_PORT
-from mothwatch.orchestration.model_options import DeviceOption, ModelOption
-from mothwatch.orchestration.scheduler_option import SchedulerOption
+from mothwatch.orchestration.model_options import DeviceOption
+from mothwatch.orchestration.run_options import HomeModelOption, SchedulerOption
 
 app = typer.Typer()
 
@@ -12,7 +12,7 @@ app = typer.Typer()
 @app.command()
 def serve(
     source: Annotated[str, typer.Argument(help="A folder of stations, or s3://bucket/prefix.")],
-    model: ModelOption = None,
+    model: HomeModelOption = None,
     device: DeviceOption = "auto",
     scheduler: SchedulerOption = None,
     port: Annotated[int, typer.Option(min=1, max=65535, help="The dashboard's port.")] = DEFAULT_PORT,

@@ -1,8 +1,9 @@
-from getpass import getuser
-from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from mothwatch.orchestration.reviewer_option import ReviewerOption, named_or_logged_in
+from mothwatch.orchestration.run_options import HomeModelOption
 
 app = typer.Typer()
 
@@ -10,10 +11,8 @@ app = typer.Typer()
 @app.command()
 def teach(
     adopt: Annotated[bool, typer.Option("--adopt", help="Adopt the new model at once.")] = False,
-    model: Annotated[
-        Path | None,
-        typer.Option(envvar="MOTHWATCH_MODEL", help="The model to teach. Default: that of the latest run."),
-    ] = None,
+    model: HomeModelOption = None,
+    reviewer: ReviewerOption = None,
 ) -> None:
     """Build a new model from the current one and the verdicts, and compare the two."""
     from mothwatch.orchestration import adopting
@@ -21,10 +20,10 @@ def teach(
     from mothwatch.orchestration.teaching import teach_home
     from mothwatch.storage.home import open_home
 
-    home = open_home()
-    print_lesson(lesson := teach_home(home, getuser(), model))
+    home, reviewer = open_home(), named_or_logged_in(reviewer)
+    print_lesson(lesson := teach_home(home, reviewer, model))
     if adopt:
-        print(adopting.adopt(home, lesson.number, getuser()).summary)
+        print(adopting.adopt(home, lesson.number, reviewer).summary)
     else:
         print(f"Nothing has changed yet. `mothwatch adopt {lesson.number}` names all nights again with it.")
 
@@ -33,6 +32,7 @@ def teach(
 def adopt_model(
     number: Annotated[int | None, typer.Argument(min=1, help="A taught model. Default: the latest.")] = None,
     back: Annotated[bool, typer.Option("--back", help="Go back to the model that was used before.")] = False,
+    reviewer: ReviewerOption = None,
 ) -> None:
     """Use a taught model from now on, and name the history again without opening a frame."""
     if back and number:
@@ -45,4 +45,4 @@ def adopt_model(
     chosen = (
         lesson_before(home) if back else number or max((one.number for one in read_lessons(home)), default=1)
     )
-    print(adopt(home, chosen, getuser()).summary)
+    print(adopt(home, chosen, named_or_logged_in(reviewer)).summary)

@@ -1,11 +1,15 @@
 """Verdicts and taught models under the real pipeline, on simulated frames."""
 
 from datetime import timedelta
+from pathlib import Path
+
+import pytest
 
 from mothwatch.orchestration.adopting import adopt
 from mothwatch.orchestration.planning import Selection
 from mothwatch.orchestration.runs import open_run
 from mothwatch.orchestration.teaching import teach_home
+from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.storage.verdicts import FIXTURE, Ref, give_names
 from tests.orchestration.scenes import THREE_MOTHS, Site
 from tests.orchestration.test_reruns import other_model
@@ -18,7 +22,7 @@ NAMES = ["Eacles imperialis", "Noctua pronuba", FIXTURE]
 
 def name_all(site):
     refs = [Ref(*row[:3]) for row in site.rows(FROM_THE_LEFT.format("kind = 'moth'"))]
-    give_names(site.home, dict(zip(refs, NAMES, strict=True)), "Ana")
+    give_names(site.home, dict(zip(refs, NAMES, strict=True)), "Recorder")
     return refs
 
 
@@ -50,13 +54,32 @@ def test_verdicts_survive_a_late_upload_a_new_detector_and_clock_corrections(tmp
     assert_kept(days=2)
 
 
+def test_a_plain_run_goes_on_with_the_model_that_was_last_asked_for(tmp_path):
+    site = Site(tmp_path)
+    site.night(frames=1)
+
+    def run(model=None):
+        one = open_run(site.home, str(site.source), model, "cpu", None)
+        one.plan(Selection())
+        return sum(map(len, one.execute())), site.column("SELECT model FROM nights")
+
+    folder = other_model(tmp_path / "model")
+    assert run(folder) == (1, ["other"])
+    assert run() == (0, ["other"])
+    folder.rename(tmp_path / "moved")
+    with pytest.raises(MothwatchError, match="is gone; give --model"):
+        run()
+    assert run(Path("shipped")) == (1, ["eu-moths"])
+    assert run() == (0, ["eu-moths"])
+
+
 def test_later_runs_use_the_adopted_model_and_redo_nothing(tmp_path):
     site = Site(tmp_path)
     site.put("stations.csv", "station,latitude,longitude\na,9.2,-79.8")
     site.night(THREE_MOTHS)
     site.run()
     name_all(site)
-    adopt(site.home, teach_home(site.home, "Ana").number, "Ana")
+    adopt(site.home, teach_home(site.home, "Recorder").number, "Recorder")
     site.night([(0, 600, 300, 50)], day=1)
     run = open_run(site.home, str(site.source), None, "cpu", None)
     run.plan(Selection())
