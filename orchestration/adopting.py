@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
-from mothwatch.orchestration.computing import recipe
+from mothwatch.orchestration.computing import earlier_detectors, provenance, recipe
 from mothwatch.pipeline.captures.nights import Header, fingerprint
 from mothwatch.pipeline.captures.stations import Station
 from mothwatch.pipeline.errors import MothwatchError
@@ -53,6 +53,7 @@ class Renaming:
 
 def adopt(home: Home, number: int | None, reviewer: str) -> Renaming:
     """None goes back to the untaught model. After an interruption, adopting again or any run finishes it."""
+    home.require_results()
     with home.lock("teaching"):
         lesson = lessons.read_lesson(home, number) if number else lessons.last_adopted_lesson(home)
         if lesson is None:
@@ -131,17 +132,9 @@ def _restamped(
     header: Header, frames: pa.Table, station: Station, night: date, before: Model | None, model: Model
 ) -> Header:
     detectors = frames["detector"].filter(pc.is_null(frames["problem"])).unique().to_pylist()
-    earlier = sorted(map(str, set(detectors) - {model.detector.fingerprint}))
+    earlier = earlier_detectors(detectors, model)
     # A night that was out of date for another reason stays so, and the next run redoes it.
     was_current = before and header.recipe == recipe(station, night, before) and not earlier
     made_with = recipe(station, night, model) if was_current else "renamed"
-    changes = {
-        "revision": fingerprint(header.revision, model.fingerprint),
-        "recipe": made_with,
-        "model": f"{model.name}, with an earlier detector" if earlier else model.name,
-        "model_fingerprint": fingerprint(model.fingerprint, *earlier) if earlier else model.fingerprint,
-        "earlier_detector": bool(earlier),
-        "species_named": not (model.region and model.region.excludes(station.locality(night))),
-        "checklist": (station.checklist and fingerprint(*station.checklist)) or None,
-    }
-    return header.model_copy(update=changes)
+    changes = {"revision": fingerprint(header.revision, model.fingerprint), "recipe": made_with}
+    return header.model_copy(update={**changes, **provenance(station, night, model, earlier)})

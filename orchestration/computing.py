@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
+from typing import TypedDict
 
 from joblib import cpu_count
 
@@ -46,6 +47,30 @@ def recipe(station: Station, night: date | None, model: Model) -> str:
         return ""
     place = station.deployment(night)
     return fingerprint(RULES, model.fingerprint, place.latitude, place.longitude, station.checklist)
+
+
+class Provenance(TypedDict):
+    """The fields of a `Header` that say what named the night."""
+
+    model: str
+    model_fingerprint: str
+    earlier_detector: bool
+    species_named: bool
+    checklist: str | None
+
+
+def earlier_detectors(detectors: Iterable[str | None], model: Model) -> list[str]:
+    return sorted(map(str, set(detectors) - {model.detector.fingerprint}))
+
+
+def provenance(station: Station, night: date | None, model: Model, earlier: Sequence[str]) -> Provenance:
+    return Provenance(
+        model=f"{model.name}, with an earlier detector" if earlier else model.name,
+        model_fingerprint=fingerprint(model.fingerprint, *earlier) if earlier else model.fingerprint,
+        earlier_detector=bool(earlier),
+        species_named=not (night and model.region and model.region.excludes(station.locality(night))),
+        checklist=(station.checklist and fingerprint(*station.checklist)) or None,
+    )
 
 
 def compute_night(
@@ -144,8 +169,7 @@ def _night(
     task: NightTask, frames: list[Frame], individuals: list[Individual], carried: Sequence[View], model: Model
 ) -> Night:
     station, night = task.station, task.night
-    detectors = {frame.content.detector for frame in used(frames) if frame.content}
-    earlier = sorted(map(str, detectors - {model.detector.fingerprint}))
+    earlier = earlier_detectors((frame.content.detector for frame in used(frames) if frame.content), model)
     span = reading_span([frame.stamp for frame in frames if frame.stamp])
     made_with = recipe(station, night, model)
     seen = ((f.key, f.content and f.content.digest, f.placement.local, f.placement.utc) for f in frames)
@@ -157,11 +181,7 @@ def _night(
         recipe=made_with,
         reading_span=span,
         clock_rules=clock_rules(station, span),
-        model=f"{model.name}, with an earlier detector" if earlier else model.name,
-        model_fingerprint=fingerprint(model.fingerprint, *earlier) if earlier else model.fingerprint,
-        earlier_detector=bool(earlier),
-        species_named=not (night and model.region and model.region.excludes(station.locality(night))),
-        checklist=(station.checklist and fingerprint(*station.checklist)) or None,
         summary=summarise(frames, night, station.deployment(night)) if night else None,
+        **provenance(station, night, model, earlier),
     )
     return Night(header, frames, individuals, carried, model.taxa, station.checklist)
