@@ -1,6 +1,9 @@
 """The `mothwatch` command: every module in `commands` adds the verbs of its `app`."""
 
+import atexit
+import gc
 import importlib
+import io
 import pkgutil
 import sys
 
@@ -20,6 +23,11 @@ for verb in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
 
 
 def main() -> None:
+    # Python would search all the libraries' objects for cycles before it exits.
+    atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A log file on Windows has an encoding that lacks the letters of some stations' names.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="mothwatch")
     except (MothwatchError, OSError) as error:

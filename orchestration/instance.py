@@ -7,11 +7,13 @@ import uuid
 from pathlib import Path
 
 import dagster as dg
+from dagster._core.instance.config import dagster_instance_config
 from dagster._core.instance.ref import InstanceRef
 from filelock import Timeout
 from sqlalchemy.exc import SQLAlchemyError
 
 from mothwatch.orchestration.assets import STEP, Nights, night_assets
+from mothwatch.orchestration.event_log import OpenEventLog
 from mothwatch.orchestration.planning import Selection
 from mothwatch.orchestration.runs import Run
 from mothwatch.pipeline.captures.clock import FIRST_NIGHT
@@ -57,8 +59,7 @@ def materialize(run: Run, selection: Selection) -> None:
     )
     lock = run.home.lock(name := f"run-{uuid.uuid4().hex}")
     try:
-        reference = InstanceRef.from_dir(str(dagster_home(run.home)), overrides=UNCAPTURED)
-        with dg.DagsterInstance.from_ref(reference) as instance, lock:
+        with dg.DagsterInstance.from_ref(_reference(dagster_home(run.home))) as instance, lock:
             _fail_killed_runs(instance, run.home)
             dg.materialize(
                 [night_assets(first_night)],
@@ -81,6 +82,18 @@ def materialize(run: Run, selection: Selection) -> None:
         ) from error
     finally:
         Path(lock.lock_file).unlink(missing_ok=True)
+
+
+def _reference(folder: Path) -> InstanceRef:
+    own, _ = dagster_instance_config(str(folder))
+    event_log = {
+        "module": OpenEventLog.__module__,
+        "class": OpenEventLog.__name__,
+        "config": {"base_dir": str(folder / "history" / "runs")},
+    }
+    is_stored_elsewhere = "storage" in own or "event_log_storage" in own
+    overrides = UNCAPTURED if is_stored_elsewhere else {**UNCAPTURED, "event_log_storage": event_log}
+    return InstanceRef.from_dir(str(folder), overrides=overrides)
 
 
 def _fail_killed_runs(instance: dg.DagsterInstance, home: Home) -> None:

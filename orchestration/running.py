@@ -1,12 +1,15 @@
 """What `mothwatch run` does, as a function."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+import numpy as np
 
 from mothwatch.orchestration.planning import Selection
 from mothwatch.orchestration.progress import Progress
 from mothwatch.orchestration.runs import Report, open_run
+from mothwatch.pipeline.vision.model import Model
 from mothwatch.storage.home import Home, create_home
-from mothwatch.storage.trend_updates import update_trends
 
 EVERYTHING = Selection()
 
@@ -28,12 +31,23 @@ def run_source(
         return run.report
     create_home(home.path)
     if run.report.due:
-        # Dagster takes seconds to start, which a run that finds nothing new can save.
-        from mothwatch.orchestration.instance import materialize
+        with ThreadPoolExecutor(1, "warming") as meanwhile:
+            if not run.cluster and any(job.files_to_read for _, job in run.report.due):
+                meanwhile.submit(_compile_encoder, run.model)
+            # Dagster takes seconds to start, which a run that finds nothing new can save.
+            from mothwatch.orchestration.instance import materialize
 
-        materialize(run, selection)
+            materialize(run, selection)
     else:
         for _ in run.execute():
             pass
+    # Imported late, so that neither the first night nor a dry run waits for the statistics.
+    from mothwatch.storage.trend_updates import update_trends
+
     update_trends(home)
     return run.report
+
+
+def _compile_encoder(model: Model) -> None:
+    """On the core that idles while Dagster starts. Any error comes again at the first moth."""
+    model.encoder.describe([np.zeros((model.encoder.side, model.encoder.side, 3), np.uint8)])
