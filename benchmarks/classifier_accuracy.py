@@ -29,7 +29,7 @@ from mothwatch.pipeline.vision.model import Model
 from mothwatch.storage.datasets import read_photos
 from mothwatch.storage.models import backend_for, load_model, trained_on
 
-VIEWS = 5
+SHIPPED_VIEWS, TWIN_VIEWS = 5, 4
 
 
 def degraded(photo: Photo) -> bytes:
@@ -46,9 +46,11 @@ def degraded(photo: Photo) -> bytes:
     return buffer.getvalue()
 
 
-def models_without(folds: Sequence[int], model: Model, eu_moths: Path) -> Iterator[tuple[int, Model]]:
+def models_without(
+    folds: Sequence[int], model: Model, views: int, eu_moths: Path
+) -> Iterator[tuple[int, Model]]:
     """For each of `folds`, the model's encoder under a head of all classes from the other folds."""
-    course = Course(read_photos(eu_moths), backend_for("auto"), unwatched, VIEWS)
+    course = Course(read_photos(eu_moths), backend_for("auto"), unwatched, views)
     features = course.describe(model.encoder, course.subjects())
     manifest = model.manifest.changed(taxa=course.taxa)
     for fold in folds:
@@ -77,7 +79,8 @@ def main(eu_moths: Path, twin: Annotated[Path | None, typer.Argument()] = None) 
         if trained_on(twin) & {photo.digest() for photo in read_photos(eu_moths, folds=[2, 3])}:
             raise typer.BadParameter(f"{twin} was trained on fold 2 or 3")
         others = chain(
-            models_without([1], shipped, eu_moths), models_without([2, 3], load_model(twin), eu_moths)
+            models_without([1], shipped, SHIPPED_VIEWS, eu_moths),
+            models_without([2, 3], load_model(twin), TWIN_VIEWS, eu_moths),
         )
         rows += [top1(f"fold {fold}", read_photos(eu_moths, folds=[fold]), model) for fold, model in others]
         shown("mean", *np.mean(rows, axis=0))
