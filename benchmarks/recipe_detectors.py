@@ -27,8 +27,8 @@ from mothwatch.storage.models import load_model
 
 WIDTH, HEIGHT = 1280, 720
 # Scenes, moths in view, and their lengths as shares of the width.
-LAYOUTS = {"few, large": (40, 4, (0.1, 0.22)), "many, small": (15, 20, (0.035, 0.085))}
-NIGHT = NightPlan(frames=60, interval=60, in_view=12, width=WIDTH, height=HEIGHT)
+LAYOUTS = {"few, large": (20, 4, (0.1, 0.22)), "many, small": (8, 20, (0.035, 0.085))}
+NIGHT = NightPlan(frames=30, interval=60, in_view=12, width=WIDTH, height=HEIGHT)
 
 
 def scene(plan: NightPlan, specimens: list) -> tuple[bytes, BoxedFrame]:
