@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 from joblib import cpu_count
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from mothwatch.pipeline.captures.pictures import Pixels
 from mothwatch.pipeline.vision.encoder import Description
@@ -25,7 +26,8 @@ def in_batches(
 ) -> list[Result]:
     """Work through the items on every core, in batches of at most `size`."""
     size = max(1, min(size, len(items) // cpu_count()))
-    with ThreadPoolExecutor(cpu_count()) as pool:
+    # BLAS's own threads would spin after each small product, on cores that the encoder needs.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(cpu_count()) as pool:
         done = pool.map(work, (items[start : start + size] for start in range(0, len(items), size)))
         return [result for batch in done for result in batch]
 
