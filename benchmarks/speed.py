@@ -3,17 +3,18 @@
     python -m benchmarks.speed [NIGHT...] --photos EU_MOTHS [--bucket]
 
 Our figure is the whole command in a fresh process, start-up, Dagster and saving included, with its networks
-already cached. The baseline is timed warm, on a sample of the same frames. It needs Linux or macOS.
+already cached. The baseline is timed warm, on a sample of the same frames.
 """
 
-import os
 import tempfile
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
+import psutil
 import typer
 
 from benchmarks import rig
@@ -42,12 +43,17 @@ def timed_run(
 ) -> tuple[float, str]:
     started = time.perf_counter()
     process = rig.start(home, "run", source, "--device", device, environment=environment)
-    _, status, usage = os.wait4(process.pid, 0)
+    watched, peak = psutil.Process(process.pid), 0
+    # The system's own peak would include this process's, which the baseline has swollen.
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, watched.memory_info().rss)
+        time.sleep(0.02)
     seconds = time.perf_counter() - started
-    if status:
+    if process.returncode:
         raise RuntimeError(process.communicate()[0])
     counted = sum(row[3] == "moth" for row in rig.tables(home)["individuals"])
-    return seconds, f"{seconds:.1f} s, peak {usage.ru_maxrss / 1e6:.2f} GB, {counted} moths"
+    return seconds, f"{seconds:.1f} s, peak {peak / 1e9:.2f} GB, {counted} moths"
 
 
 def compare(night: SimulatedNight, source: Path, scratch: Path, device: str, bucket: bool) -> None:
