@@ -5,12 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import linear_sum_assignment
 
 from mothwatch.pipeline.vision.boxes import centres
 from mothwatch.pipeline.vision.findings import DetectedFrame, Track
 from mothwatch.pipeline.vision.head import unit
-from mothwatch.pipeline.vision.sameness import Sightings, log_odds
+from mothwatch.pipeline.vision.sameness import Sightings, likeliest_pairs, log_odds
 
 LEAST_ODDS = 2.5
 LONGEST_FLIGHT_SECONDS = 15.0
@@ -32,10 +31,9 @@ def with_flights_joined(
         if left:
             earlier = _ends(frames, [joined[at] for at in left], times, -1)
             odds = log_odds(earlier, _ends(frames, newcomers, times, 0)) - LEAST_ODDS
-            for old, new in zip(*linear_sum_assignment(odds.clip(0), maximize=True), strict=True):
-                if odds[old, new] > 0:
-                    joined[left[old]] = joined[left[old]].followed_by(newcomers[new])
-                    landed.add(new)
+            for old, new in likeliest_pairs(odds):
+                joined[left[old]] = joined[left[old]].followed_by(newcomers[new])
+                landed.add(new)
         others = [track for new, track in enumerate(newcomers) if new not in landed]
         recent += range(len(joined), len(joined) + len(others))
         joined += others

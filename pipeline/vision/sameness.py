@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
 
 # Lengths are in sizes (the root of an insect's area), times in seconds.
 RESTING_JITTER = 0.07
@@ -58,6 +59,12 @@ def log_odds(earlier: Sightings, later: Sightings) -> NDArray:
     appearance = np.maximum(look + 1 - 2 * np.log1p(growth**2 / 2), -20) - LOOK_ALIKE_PENALTY
     trust = 1 - 0.7 * np.maximum(earlier.crowded[:, None], later.crowded)
     return np.log(place / newcomers + 1e-12) + stayed + appearance * trust
+
+
+def likeliest_pairs(odds: NDArray) -> list[tuple[int, int]]:
+    """The rows and columns, each used once, whose log odds are positive and greatest in sum."""
+    pairs = zip(*linear_sum_assignment(odds.clip(0), maximize=True), strict=True)
+    return [(int(row), int(column)) for row, column in pairs if odds[row, column] > 0]
 
 
 def _density(distance: NDArray, scale: NDArray | float) -> NDArray:

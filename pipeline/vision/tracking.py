@@ -5,14 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import linear_sum_assignment
 
 from mothwatch.pipeline.vision.boxes import centres, shares_inside
 from mothwatch.pipeline.vision.findings import DetectedFrame, Track
 from mothwatch.pipeline.vision.flights import with_flights_joined
 from mothwatch.pipeline.vision.fragments import without_fragments
 from mothwatch.pipeline.vision.head import unit
-from mothwatch.pipeline.vision.sameness import Sightings, log_odds
+from mothwatch.pipeline.vision.sameness import Sightings, likeliest_pairs, log_odds
 
 SURE_SCORE = 0.4
 ASSUMED_INTERVAL = 60.0
@@ -145,8 +144,7 @@ def _match(live: Sequence[_Trail], seen: Sightings, scores: NDArray, frame: int)
     odds -= (MISS_PENALTY * np.log1p(missed) + FAINT_PENALTY * faint)[:, None] + FAINT_PENALTY * (
         scores < SURE_SCORE
     )
-    pairs = zip(*linear_sum_assignment(odds.clip(0), maximize=True), strict=True)
-    return {int(row): live[trail] for trail, row in pairs if odds[trail, row] > 0}
+    return {row: live[trail] for trail, row in likeliest_pairs(odds)}
 
 
 def _is_real(trail: _Trail, times: NDArray) -> bool:
