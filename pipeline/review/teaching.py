@@ -66,9 +66,7 @@ def taught_model(base: Model, examples: Sequence[Example], crowds: Sequence[Crow
     calibration = calibration.model_copy(
         update={"taught": NEW_CLASS_RULE.model_copy(update={"classes": added})}
     )
-    manifest = base.manifest.model_copy(
-        update={"name": name, "taxa": tuple(taxa), "calibration": calibration}
-    )
+    manifest = base.manifest.changed(name=name, taxa=tuple(taxa), calibration=calibration)
     return replace(base, manifest=manifest, head=with_class_vectors(base.head, np.array(vectors)))
 
 
