@@ -70,14 +70,19 @@ def shown(title: str, *shares: float) -> tuple[float, ...]:
     return shares
 
 
+def refuse_seen(folder: Path | None, photos: Sequence[Photo]) -> None:
+    if trained_on(folder) & {photo.digest() for photo in photos}:
+        raise typer.BadParameter(f"{folder or 'the shipped model'} was trained on photos that it is to score")
+
+
 def main(eu_moths: Path, twin: Annotated[Path | None, typer.Argument()] = None) -> None:
     print(" " * 18, *(f"{title:>12}" for title in ("top-1", "whole alone", "parts alone")))
     shipped, clean = load_model(), read_photos(eu_moths, folds=[0])
+    refuse_seen(None, clean)
     top1("fold 0, degraded", [replace(photo, read=partial(degraded, photo)) for photo in clean], shipped)
     rows = [top1("fold 0", clean, shipped)]
     if twin:
-        if trained_on(twin) & {photo.digest() for photo in read_photos(eu_moths, folds=[2, 3])}:
-            raise typer.BadParameter(f"{twin} was trained on fold 2 or 3")
+        refuse_seen(twin, read_photos(eu_moths, folds=[2, 3]))
         others = chain(
             models_without([1], shipped, SHIPPED_VIEWS, eu_moths),
             models_without([2, 3], load_model(twin), TWIN_VIEWS, eu_moths),
