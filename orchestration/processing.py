@@ -26,6 +26,8 @@ from mothwatch.storage.record import StationRecord
 from mothwatch.storage.sources import SourceUnavailable
 
 SECONDS_BETWEEN_PUBLISHING = 30
+WORK_PER_PUBLISHING = 20
+"""Publishing judges all of a station's nights, so it comes more rarely as it takes longer."""
 
 log = logging.getLogger(__name__)
 
@@ -38,27 +40,33 @@ class Outcome:
 
 
 Compute = Callable[[NightJob, NightTask], Night]
+Store = Callable[[Station, NightJob], None]
+"""Returns once the job's night is in the record."""
 
 
-def process_in_turn(home: Home, plans: Sequence[StationPlan], compute: Compute) -> Iterator[list[Outcome]]:
+def process_in_turn(home: Home, plans: Sequence[StationPlan], store: Store) -> Iterator[list[Outcome]]:
     """Yields batches of nights, each once it shows in the database. One night's failure spares the rest."""
     for plan in plans:
         _prepare(home, plan)
-        yield from _publish_as_stored(
-            home, plan, [partial(_store, home, plan, j, compute) for j in plan.jobs]
-        )
+        yield from _publish_as_stored(home, plan, [partial(store, plan.station, job) for job in plan.jobs])
 
 
 def process_side_by_side(
-    home: Home, plans: Sequence[StationPlan], compute: Compute, pool: Executor
+    home: Home, plans: Sequence[StationPlan], store: Store, pool: Executor
 ) -> Iterator[list[Outcome]]:
-    """The same, for a `compute` that waits for other machines."""
+    """The same, for a `store` that waits for other machines."""
     stores = []
     for plan in plans:
         _prepare(home, plan)
-        stores.append([pool.submit(_store, home, plan, job, compute).result for job in plan.jobs])
+        stores.append([pool.submit(store, plan.station, job).result for job in plan.jobs])
     for plan, own in zip(plans, stores, strict=True):
         yield from _publish_as_stored(home, plan, own)
+
+
+def store_night(home: Home, station: Station, job: NightJob, compute: Compute) -> None:
+    record = StationRecord(home, station.name)
+    with record.lock(job.night):
+        record.save(compute(job, _load_task(record, station, job)))
 
 
 def _prepare(home: Home, plan: StationPlan) -> None:
@@ -69,19 +77,12 @@ def _prepare(home: Home, plan: StationPlan) -> None:
             keep_copy(record, plan.station, night)
 
 
-def _store(home: Home, plan: StationPlan, job: NightJob, compute: Compute) -> None:
-    record = StationRecord(home, plan.station.name)
-    with record.lock(job.night):
-        record.save(compute(job, load_task(record, plan.station, job)))
-
-
 def _publish_as_stored(
     home: Home, plan: StationPlan, stores: Sequence[Callable[[], None]]
 ) -> Iterator[list[Outcome]]:
-    """Each of `stores` returns once its job's night is in the record."""
     station = plan.station
     batch: list[Outcome] = []
-    published = time.monotonic()
+    due = time.monotonic() + SECONDS_BETWEEN_PUBLISHING
     fatal: Exception | None = None
     last_error = None
     for job, store in zip(plan.jobs, stores, strict=True):
@@ -97,10 +98,11 @@ def _publish_as_stored(
         except Exception as error:
             log.exception("%s, night of %s", station.name, job.night)
             batch.append(Outcome(station.name, job.night, f"unexpected {type(error).__name__}: {error}"))
-        if time.monotonic() - published > SECONDS_BETWEEN_PUBLISHING:
+        if (started := time.monotonic()) > due:
             publish(home, [station.name])
+            pause = max(SECONDS_BETWEEN_PUBLISHING, WORK_PER_PUBLISHING * (time.monotonic() - started))
             yield batch
-            batch, published = [], time.monotonic()
+            batch, due = [], time.monotonic() + pause
     drop_finished(StationRecord(home, station.name), station)
     publish(home, [station.name])
     yield batch
@@ -113,7 +115,7 @@ def _dooms_every_night(error: Exception) -> bool:
     return isinstance(error, SourceUnavailable) or errno.ENOSPC in codes
 
 
-def load_task(record: StationRecord, station: Station, job: NightJob) -> NightTask:
+def _load_task(record: StationRecord, station: Station, job: NightJob) -> NightTask:
     """Call with the night's lock held. What another run has stored since the plan is not read again."""
     stored: dict[str, Frame] = {}
     views: list[View] = []

@@ -10,10 +10,18 @@ from pathlib import Path
 from mothwatch.orchestration.alerts import send_new_problems
 from mothwatch.orchestration.cluster import Cluster
 from mothwatch.orchestration.computing import NightTask, compute_night
+from mothwatch.orchestration.night_renaming import NightRenamer
 from mothwatch.orchestration.planning import NightJob, Selection, StationPlan, plan_station
-from mothwatch.orchestration.processing import Outcome, process_in_turn, process_side_by_side
+from mothwatch.orchestration.processing import (
+    Compute,
+    Outcome,
+    process_in_turn,
+    process_side_by_side,
+    store_night,
+)
 from mothwatch.orchestration.progress import Progress
 from mothwatch.pipeline.captures.nights import Night
+from mothwatch.pipeline.captures.stations import Station
 from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.pipeline.vision.locality import Locality
 from mothwatch.pipeline.vision.model import Model
@@ -67,7 +75,7 @@ class Run:
         cluster: Cluster | None = None,
         asked_model: Path | None = None,
     ) -> None:
-        self._asked_model = asked_model
+        self._asked_model, self._lesson = asked_model, adopted_lesson(home)
         self.home, self.source, self.model, self.cluster = home, source, model, cluster
         self.urgent = False
         """Whether its nights go ahead of other runs' on the cluster."""
@@ -134,7 +142,7 @@ class Run:
 
     def _batches(self) -> Iterator[list[Outcome]]:
         if not (self.cluster and self.report.due):
-            yield from process_in_turn(self.home, self.report.plans, self._compute)
+            yield from process_in_turn(self.home, self.report.plans, partial(self._store, self._compute))
             return
         with self.cluster.connect() as workers:
 
@@ -144,16 +152,25 @@ class Run:
 
             pool = ThreadPoolExecutor(workers.nights_at_once, "nights")
             try:
-                yield from process_side_by_side(self.home, self.report.plans, compute, pool)
+                yield from process_side_by_side(
+                    self.home, self.report.plans, partial(self._store, compute), pool
+                )
             finally:
                 pool.shutdown(wait=False, cancel_futures=True)
+
+    def _store(self, compute: Compute, station: Station, job: NightJob) -> None:
+        store_night(self.home, station, job, compute)
+        # An adoption is noted before it looks for nights, so either it finds this one or it is seen here.
+        if job.night and adopted_lesson(self.home) != self._lesson:
+            in_use = load_model(folder_for_run(self.home, self._asked_model), "cpu")
+            NightRenamer(self.home, in_use).rename(station, job.night)
 
     def _compute(self, job: NightJob, task: NightTask) -> Night:
         with self.progress.night(task.station.name, job.night, job.files_to_read) as advance:
             return compute_night(task, self.source, self.model, advance)
 
     def _adoption_notice(self) -> str | None:
-        if not (self._asked_model and (lesson := adopted_lesson(self.home))):
+        if not (self._asked_model and (lesson := self._lesson)):
             return None
         if lesson.fingerprint != self.model.fingerprint:
             return f"{self.model.name} was asked for, so the adopted model {lesson.name} is not used."

@@ -7,13 +7,19 @@ import shutil
 import pytest
 
 from benchmarks import rig
+from mothwatch.orchestration.adopting import adopt
+from mothwatch.orchestration.planning import Selection
+from mothwatch.orchestration.runs import open_run
+from mothwatch.orchestration.teaching import teach_home
 from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.storage.backup import back_up
 from mothwatch.storage.folder import Folder
 from mothwatch.storage.home import open_home
+from mothwatch.storage.lessons import current_model_folder
 from mothwatch.storage.models import model_folder
 from mothwatch.storage.rebuild import rebuild
-from tests.orchestration.scenes import EVENING, ONE_MOTH
+from mothwatch.storage.verdicts import Ref, name_as_morphospecies
+from tests.orchestration.scenes import EVENING, ONE_MOTH, THREE_MOTHS
 
 
 def stamps(home):
@@ -173,3 +179,19 @@ def test_a_damaged_night_names_its_file_and_spares_other_stations(site):
     (failure,) = site.run().failures
     assert "2024-06-01.parquet is damaged" in failure.error
     assert site.column("SELECT station FROM nights ORDER BY ALL") == ["a", "b"]
+
+
+def test_a_run_under_way_follows_a_model_that_is_adopted_meanwhile(site):
+    site.put("stations.csv", "station,latitude,longitude\na,9.2,-79.8")
+    site.night(THREE_MOTHS)
+    site.run()
+    moths = site.rows("SELECT station, night, individual FROM individuals ORDER BY ALL")
+    name_as_morphospecies(site.home, [Ref(*moths[0])], "Recorder")
+    lesson = teach_home(site.home, "Recorder")
+    site.night(THREE_MOTHS, day=1)
+    run = open_run(site.home, str(site.source), None, "cpu", None)
+    run.plan(Selection())
+    adopt(site.home, lesson.number, "Recorder")
+    list(run.execute())
+    assert site.column("SELECT model_fingerprint FROM nights") == [lesson.fingerprint] * 2
+    assert not site.run(current_model_folder(site.home)).due
