@@ -24,7 +24,7 @@ from mothwatch.storage.reviewed_nights import catch_up, review_nights, reviewed_
 from mothwatch.storage.verdict_log import is_behind, take_in_entries
 from mothwatch.storage.vocabularies import add_what_nights_refer_to
 
-RULES = 1
+RULES = 2
 """Raise this when health, fixtures or counts are judged differently, and every station is judged again."""
 STATION_TABLES = ("stations", "deployments", "nights", "health", "published")
 NIGHT_TABLES = ("abundance", "stayed_put")

@@ -103,6 +103,9 @@ def _effort(own: Summary, peers: Sequence[Summary], enough: float) -> Iterator[F
         message = f"it ran for {_span(ran.hours)} of its usual {_span(hours)}, until {own.ended_at:%H:%M}"
         yield Finding("short_night", "partial", message)
         return
+    if len(rhythms) == 1 and not ran.hours:
+        message = "it has one frame, and no other night shows that this station takes only one"
+        yield Finding("short_night", "partial", message)
     # With no other night to show a schedule of blocks, a single break is taken for a failure.
     if len(rhythms) == 1 and ran.breaks == 1 and ran.trigger:
         watched, enough = ran.hours, ENOUGH

@@ -61,6 +61,11 @@ def test_a_lone_test_shot_is_no_complete_night():
     assert verdicts([FULL, FULL[:1], FULL[5:]], step=40) == [FINE, ("partial", ["short_night"]), FINE]
 
 
+def test_one_frame_is_a_whole_night_only_where_that_is_the_habit():
+    assert verdicts([FULL[:1]]) == [("partial", ["short_night"])]
+    assert verdicts([FULL[:1]] * 3) == [FINE] * 3
+
+
 def test_a_declared_change_of_schedule_is_no_short_night():
     assert verdicts([FULL, FULL, FULL[:12], FULL[:12]], [{}, {"since": "2024-06-03"}]) == [FINE] * 4
 

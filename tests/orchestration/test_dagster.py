@@ -21,7 +21,7 @@ def materialized(instance, asset):
 def test_run_materialises_each_night_and_checks_it_whatever_the_station_is_called(site):
     names = ["=1+1", "<b>x<", "![](x)", "O'Neil", "a|b", "a..b, c", "NULL"]
     for name in names:
-        site.night(frames=1, station=name)
+        site.night(frames=2, station=name)
     site.put("a|b/20240609220000.jpg", encoded(scene([]) // 12))
     assert run_source(site.source, site.home).succeeded
     assert set(site.column("SELECT station FROM frames INTERSECT SELECT station FROM nights")) == set(names)
@@ -73,7 +73,7 @@ def webhook(monkeypatch):
 
 
 def test_the_webhook_hears_of_a_problem_once(site, webhook):
-    site.night(frames=1)
+    site.night(frames=2)
     webhook.status = 500
     (notice,) = site.run().notices
     assert "status 500" in notice
