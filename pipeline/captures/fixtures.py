@@ -1,7 +1,7 @@
 """Things that stay put from night to night: screws, stains and dead insects."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
@@ -11,11 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mothwatch.pipeline.captures.pictures import decode
+from mothwatch.pipeline.vision.boxes import ious
 from mothwatch.pipeline.vision.findings import Box
 
 NIGHTS_COMPARED = 2
 """On either side, so that one night on which the detector missed it does not revive a screw."""
 LONGEST_PAUSE = timedelta(days=14)
+AT_THE_START, AT_THE_END = 0.15, 0.85
 SAME_PLACE = 0.6
 SAME_PICTURE = 0.65
 """One thing on two nights scores about 0.9; another species, or the same turned by 20°, under 0.45."""
@@ -49,7 +51,7 @@ def resting_box(boxes: NDArray[np.float32]) -> Box | None:
     """The place of a track that never moved, given its boxes."""
     middle = np.median(boxes, axis=0)
     x0, y0, x1, y1 = map(float, middle)
-    return (x0, y0, x1, y1) if np.mean(_overlaps(middle, boxes) >= SAME_PLACE) >= 0.8 else None
+    return (x0, y0, x1, y1) if np.mean(ious(middle[None], boxes) >= SAME_PLACE) >= 0.8 else None
 
 
 def nights_compared(night: date, usable: Sequence[date]) -> tuple[list[date], list[date]]:
@@ -68,24 +70,26 @@ def stayed_put(
     A moth that dies on the sheet therefore counts once, on the night when it came. On a station's first
     night, what lies there from the start and through the next two nights is taken for hardware.
     """
+    early = _Crowd([sitter for sitter in own if sitter.first <= AT_THE_START])
+    left = [_Crowd([one for one in night if one.last >= AT_THE_END]) for night in before or after]
     found = set()
     for sitter in own:
         # The detector may lose a screw for a while, which makes several individuals of it.
-        if sitter.first > 0.15 and not any(twin.first <= 0.15 for twin in _twins(sitter, own)):
+        if sitter.first > AT_THE_START and not early.has_twin(sitter):
             continue
-        left_behind = [any(twin.last >= 0.85 for twin in _twins(sitter, night)) for night in before or after]
-        if any(left_behind) if before else left_behind == [True] * NIGHTS_COMPARED:
+        lay_there = (crowd.has_twin(sitter) for crowd in left)
+        if any(lay_there) if before else len(left) == NIGHTS_COMPARED and all(lay_there):
             found.add(sitter.individual)
     return found
 
 
-def _twins(sitter: Sitter, others: Sequence[Sitter]) -> Iterator[Sitter]:
-    if others:
-        overlaps = _overlaps(np.array(sitter.box), np.array([other.box for other in others]))
-        candidates = (others[at] for at in np.flatnonzero(overlaps >= SAME_PLACE).tolist())
-        yield from (
-            other for other in candidates if other is sitter or likeness(sitter, other) >= SAME_PICTURE
-        )
+class _Crowd:
+    def __init__(self, sitters: Sequence[Sitter]) -> None:
+        self._sitters, self._boxes = sitters, np.array([one.box for one in sitters]).reshape(-1, 4)
+
+    def has_twin(self, sitter: Sitter) -> bool:
+        near = np.flatnonzero(ious(np.array([sitter.box]), self._boxes)[0] >= SAME_PLACE).tolist()
+        return any(likeness(sitter, self._sitters[at]) >= SAME_PICTURE for at in near)
 
 
 def likeness(one: Sitter, other: Sitter) -> float:
@@ -103,11 +107,3 @@ def likeness(one: Sitter, other: Sitter) -> float:
     )
     aligned = other.patch[y : y + PATCH - 2 * SLACK, x : x + PATCH - 2 * SLACK]
     return fit - float(np.abs(aligned.mean(axis=(0, 1)) - one.patch[inner].mean(axis=(0, 1))).max())
-
-
-def _overlaps(box: NDArray, boxes: NDArray) -> NDArray:
-    shared = np.clip(np.minimum(box[2:], boxes[:, 2:]) - np.maximum(box[:2], boxes[:, :2]), 0, None).prod(
-        axis=1
-    )
-    union = (box[2:] - box[:2]).prod() + (boxes[:, 2:] - boxes[:, :2]).prod(axis=1) - shared
-    return shared / np.maximum(union, 1e-12)
