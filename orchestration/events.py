@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
-from datetime import date
+from datetime import UTC, date, datetime
 
 import dagster as dg
 
+from mothwatch.orchestration.night_ends import BEFORE_NOON
 from mothwatch.orchestration.partitions import partition_key
 from mothwatch.pipeline.captures.findings import PROBLEMS, Finding
 from mothwatch.storage.database import reading
@@ -26,10 +27,10 @@ class EventWriter:
 
     def for_nights(self, nights: Sequence[StationNight]) -> Iterator[Event]:
         for station in dict.fromkeys(name for name, _ in nights):
-            own = [key for key in nights if key[0] == station]
+            own = {night for name, night in nights if name == station}
             with reading(self._home) as connection:
                 results = {result.night: result for result in night_results(connection, station)}
-            for _, night in own:
+            for night in sorted(own):
                 key, metadata = partition_key(station, night), _metadata(results.get(night))
                 yield from (
                     dg.AssetMaterialization(a, partition=key, metadata=metadata) for a in self._assets
@@ -38,14 +39,14 @@ class EventWriter:
             found = self._findings(station)
             for night in results:
                 findings = found.get((station, night), [])
-                if (station, night) in own or findings != self._known.get((station, night), []):
+                if night in own or findings != self._known.get((station, night), []):
                     self._known[station, night] = findings
                     yield from (_check(n, station, night, findings) for n in self._checks if n != "silent")
 
     def for_silence(self, stations: Sequence[str]) -> Iterator[Event]:
-        """The check stands on each station's latest night."""
+        """The check stands on each station's latest night. The morning's run is the day's only one."""
         with reading(self._home) as connection:
-            states = station_states(connection)
+            states = station_states(connection, datetime.now(UTC) + BEFORE_NOON)
         for state in states:
             if state.last and state.station in stations and "silent" in self._checks:
                 yield _check(

@@ -22,7 +22,7 @@ class Settings(BaseSettings):
     scheduler: str | None = None
     poll_seconds: int = Field(default=30, ge=1)
     schedule: str = "*/15 * * * *"
-    """When to ask whether a night has ended somewhere. Every time zone's noon falls on a quarter hour."""
+    """When to ask whether a night has ended somewhere. Every time zone's hours begin on a quarter hour."""
 
 
 def read_settings() -> Settings:

@@ -104,21 +104,25 @@ def test_the_last_nights_do_not_wait_for_the_backlog(site, daemon):
 @pytest.mark.parametrize(
     ("name", "exif"), [("20240601220000", {}), ("IMG_1", {"time": "2024:06:01 22:00:00"})]
 )
-def test_a_night_waits_for_noon_at_its_station(site, daemon, name, exif):
+def test_a_night_waits_for_the_morning_at_its_station(site, daemon, name, exif):
     site.put("stations.csv", AUCKLAND)
     site.put(f"a/{name}.jpg", **exif)
-    daemon.now = datetime(2024, 6, 2, 11, 59, tzinfo=ZoneInfo("Pacific/Auckland")).astimezone(UTC)
+    daemon.now = datetime(2024, 6, 2, 7, 59, tzinfo=ZoneInfo("Pacific/Auckland")).astimezone(UTC)
     assert daemon.settle() == []
     assert daemon.is_idle()
     daemon.now += timedelta(minutes=1)
     assert daemon.settle() == ["2024-06-01"]
+    site.put("a/20240602083000.jpg")
+    daemon.now += timedelta(hours=1)
+    assert daemon.settle() == ["2024-06-01"]
+    assert frames_by_night(site.home) == {("a", "2024-06-01"): 2}
 
 
 def test_the_schedule_asks_once_for_each_night_that_ends():
     station, ledger = Station(name="a", deployments=(Deployment(timezone="Asia/Kathmandu"),)), Ledger()
     ticks = (datetime(2024, 6, 1, tzinfo=UTC) + timedelta(minutes=15 * n) for n in range(192))
     asked = [f"{now:%d %H:%M}" for now in ticks if close_night(ledger, station, now)]
-    assert asked == ["01 00:00", "01 06:15", "02 06:15"]
+    assert asked == ["01 00:00", "01 02:15", "02 02:15"]
     assert has_work(ledger, Lane.recent, datetime.now(UTC))
 
 
