@@ -13,7 +13,6 @@ from mothwatch.orchestration.lanes import Lane, LaneRun
 from mothwatch.orchestration.partitions import register_stations, station_night, station_nights
 from mothwatch.orchestration.planning import Selection
 from mothwatch.orchestration.runs import Run
-from mothwatch.orchestration.settings import Settings
 from mothwatch.pipeline.captures.findings import PROBLEMS
 from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.storage.schema import table
@@ -21,7 +20,8 @@ from mothwatch.storage.schema import table
 STEP = "station_nights"
 LANE_TAG = "mothwatch/lane"
 BACKFILL_TAG = "dagster/backfill"
-NIGHTS_PER_BACKFILL_RUN = 30
+# Each run starts a process and lists its station, and holds its whole plan in memory.
+NIGHTS_PER_BACKFILL_RUN = 120
 DESCRIPTIONS = {
     "frames": f"One row per {table('frames').row}, with its time and why it was not used, if it was not.",
     "detections": f"One row per {table('detections').row} on a frame.",
@@ -39,6 +39,8 @@ class Nights(dg.Config):
     last: str = ""
     lane: str = ""
     """Set by the sensor and the schedule: only the files that wait in this lane are looked at."""
+    first_pause: int = 30
+    """The seconds until a lane's failed nights are first tried again."""
 
     def selection(self) -> Selection:
         first, last = (date.fromisoformat(day) if day else None for day in (self.first, self.last))
@@ -76,9 +78,7 @@ def _process(
     """Process the run's partitions or, where it has none, every night that is due."""
     partitioned = context.has_partition_key or context.has_partition_key_range
     asked = {station_night(key) for key in context.partition_keys} if partitioned else set()
-    lane = (
-        LaneRun(run, Lane(config.lane), datetime.now(UTC), Settings().poll_seconds) if config.lane else None
-    )
+    lane = LaneRun(run, Lane(config.lane), datetime.now(UTC), config.first_pause) if config.lane else None
     run.urgent = config.lane == Lane.recent
     if config.lane == Lane.backlog or BACKFILL_TAG in context.run.tags:
         _give_way()

@@ -5,7 +5,7 @@ from dagster._core.instance.config import dagster_instance_config
 from dagster._core.instance.ref import InstanceRef
 
 from mothwatch.orchestration.assets import BACKFILL_TAG, LANE_TAG
-from mothwatch.orchestration.instance import dagster_home
+from mothwatch.orchestration.instance import dagster_home, instance_reference
 from mothwatch.storage.home import Home
 
 DEFINITIONS = "mothwatch.orchestration.definitions"
@@ -20,6 +20,7 @@ DEFAULTS = {
             ]
         }
     },
+    "run_queue": {"dequeue_interval_seconds": 1},
     "run_retries": {"enabled": True, "max_retries": 3},
     "run_monitoring": {"enabled": True, "start_timeout_seconds": 600},
     "retention": {"sensor": TICKS_KEPT, "schedule": TICKS_KEPT},
@@ -29,10 +30,11 @@ DEFAULTS = {
 
 def daemon_reference(home: Home) -> InstanceRef:
     """A section of the instance's own dagster.yaml replaces the default of that name."""
-    folder = str(dagster_home(home))
-    own, _ = dagster_instance_config(folder)
-    defaults = {section: value for section, value in DEFAULTS.items() if section not in own}
-    return InstanceRef.from_dir(folder, overrides={**defaults, "telemetry": {"enabled": False}})
+    folder = dagster_home(home)
+    own, _ = dagster_instance_config(str(folder))
+    # A run coordinator has its own queue, and Dagster refuses to be given both.
+    taken = {*own, "run_queue"} if "run_coordinator" in own else set(own)
+    return instance_reference(folder, {name: value for name, value in DEFAULTS.items() if name not in taken})
 
 
 def fail_interrupted_runs(instance: dg.DagsterInstance) -> None:

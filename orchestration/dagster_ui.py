@@ -17,10 +17,8 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mothwatch.orchestration.daemon_instance import DEFINITIONS, daemon_reference
-from mothwatch.orchestration.settings import first_night
+from mothwatch.orchestration.settings import Settings, first_night
 from mothwatch.storage.home import open_home
-
-SECONDS_BETWEEN_CALENDAR_CHECKS = 30
 
 
 def same_origin_only(app: ASGIApp) -> ASGIApp:
@@ -38,7 +36,7 @@ def follow_calendar(workspace: WorkspaceProcessContext) -> None:
     """The partitions start at the home's first night, which moves as older years are processed."""
     shown = first_night()
     while True:
-        time.sleep(SECONDS_BETWEEN_CALENDAR_CHECKS)
+        time.sleep(Settings().poll_seconds)
         if (first := first_night()) != shown:
             shown = first
             workspace.reload_workspace()

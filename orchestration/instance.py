@@ -4,9 +4,14 @@ import os
 import shutil
 import sqlite3
 import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import dagster as dg
+from alembic.config import Config
+from alembic.script import ScriptDirectory
 from dagster._core.instance.config import dagster_instance_config
 from dagster._core.instance.ref import InstanceRef
 from filelock import Timeout
@@ -28,7 +33,6 @@ UNCAPTURED = {
         "module": "dagster._core.storage.noop_compute_log_manager",
         "class": "NoOpComputeLogManager",
     },
-    "telemetry": {"enabled": False},
 }
 
 
@@ -59,7 +63,11 @@ def materialize(run: Run, selection: Selection) -> None:
     )
     lock = run.home.lock(name := f"run-{uuid.uuid4().hex}")
     try:
-        with dg.DagsterInstance.from_ref(_reference(dagster_home(run.home))) as instance, lock:
+        with (
+            _migrations_read_once(),
+            dg.DagsterInstance.from_ref(instance_reference(dagster_home(run.home), UNCAPTURED)) as instance,
+            lock,
+        ):
             _fail_killed_runs(instance, run.home)
             dg.materialize(
                 [night_assets(first_night)],
@@ -84,16 +92,31 @@ def materialize(run: Run, selection: Selection) -> None:
         Path(lock.lock_file).unlink(missing_ok=True)
 
 
-def _reference(folder: Path) -> InstanceRef:
+def instance_reference(folder: Path, settings: Mapping[str, object]) -> InstanceRef:
+    """`settings` are sections that replace those of the folder's dagster.yaml."""
     own, _ = dagster_instance_config(str(folder))
-    event_log = {
-        "module": OpenEventLog.__module__,
-        "class": OpenEventLog.__name__,
-        "config": {"base_dir": str(folder / "history" / "runs")},
-    }
-    is_stored_elsewhere = "storage" in own or "event_log_storage" in own
-    overrides = UNCAPTURED if is_stored_elsewhere else {**UNCAPTURED, "event_log_storage": event_log}
+    overrides = {**settings, "telemetry": {"enabled": False}}
+    if "storage" not in own and "event_log_storage" not in own:
+        overrides["event_log_storage"] = {
+            "module": OpenEventLog.__module__,
+            "class": OpenEventLog.__name__,
+            "config": {"base_dir": str(folder.resolve() / "history" / "runs")},
+        }
     return InstanceRef.from_dir(str(folder), overrides=overrides)
+
+
+@contextmanager
+def _migrations_read_once() -> Iterator[None]:
+    """Dagster loads its 90 migration scripts whenever it opens a file: twelve times in a first run."""
+    read, scripts = ScriptDirectory.from_config, {}
+
+    def read_once(config: Config) -> ScriptDirectory:
+        if (place := config.get_main_option("script_location")) not in scripts:
+            scripts[place] = read(config)
+        return scripts[place]
+
+    with patch.object(ScriptDirectory, "from_config", read_once):
+        yield
 
 
 def _fail_killed_runs(instance: dg.DagsterInstance, home: Home) -> None:

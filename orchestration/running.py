@@ -1,17 +1,21 @@
 """What `mothwatch run` does, as a function."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from mothwatch.orchestration.planning import Selection
 from mothwatch.orchestration.progress import Progress
-from mothwatch.orchestration.runs import Report, open_run
-from mothwatch.pipeline.vision.model import Model
+from mothwatch.orchestration.runs import Report, Run, open_run
+from mothwatch.orchestration.starting import loading_libraries
+from mothwatch.pipeline.captures.pictures import decode
+from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.storage.home import Home, create_home
 
 EVERYTHING = Selection()
+MOST_WARMING_BYTES = 50 * 10**6
 
 
 def run_source(
@@ -32,22 +36,29 @@ def run_source(
     create_home(home.path)
     if run.report.due:
         with ThreadPoolExecutor(1, "warming") as meanwhile:
-            if not run.cluster and any(job.files_to_read for _, job in run.report.due):
-                meanwhile.submit(_compile_encoder, run.model)
-            # Dagster takes seconds to start, which a run that finds nothing new can save.
-            from mothwatch.orchestration.instance import materialize
-
+            meanwhile.submit(_compile_networks, run)
+            # Dagster takes a second to load, which a run that finds nothing new can save.
+            with loading_libraries():
+                from mothwatch.orchestration.instance import materialize
             materialize(run, selection)
     else:
         for _ in run.execute():
             pass
     # Imported late, so that neither the first night nor a dry run waits for the statistics.
-    from mothwatch.storage.trend_updates import update_trends
-
+    with loading_libraries():
+        from mothwatch.storage.trend_updates import update_trends
     update_trends(home)
     return run.report
 
 
-def _compile_encoder(model: Model) -> None:
-    """On the core that idles while Dagster starts. Any error comes again at the first moth."""
-    model.encoder.describe([np.zeros((model.encoder.side, model.encoder.side, 3), np.uint8)])
+def _compile_networks(run: Run) -> None:
+    """On the core that idles while Dagster starts. Any error comes again where it matters."""
+    jobs = [job for _, job in run.report.due if job.files_to_read]
+    if run.cluster or not jobs:
+        return
+    detector, encoder = run.model.detector, run.model.encoder
+    # The detector is compiled for the shape of the frames.
+    for frame in jobs[0].new[:1]:
+        with suppress(MothwatchError):
+            detector.detect(decode(run.source.read(frame.key, MOST_WARMING_BYTES) or b"", detector.side))
+    encoder.describe([np.zeros((encoder.side, encoder.side, 3), np.uint8)])

@@ -32,7 +32,7 @@ trends_job = dg.define_asset_job("refresh_trends", dg.AssetSelection.assets("tre
     job=nights_job, cron_schedule=Settings().schedule, default_status=dg.DefaultScheduleStatus.RUNNING
 )
 def night_ended(context: dg.ScheduleEvaluationContext, run: dg.ResourceParam[Run]) -> list[dg.RunRequest]:
-    """Processes each station's night once it is noon there, and checks for silence."""
+    """Processes each station's night once it is morning there, and checks for silence."""
     now, names = datetime.now(UTC), []
     # Before the source is asked: when that is down, stations fall silent and no run would say so.
     if run.home.database.exists() and (notice := send_new_problems(run.home)):
@@ -84,7 +84,7 @@ def stale_trends(context: dg.SensorEvaluationContext, home: dg.ResourceParam[Hom
 
 
 def _request(lane: Lane, stations: list[str]) -> dg.RunRequest:
-    config = dg.RunConfig(ops={STEP: Nights(stations=stations, lane=lane.value)})
+    config = dg.RunConfig(ops={STEP: Nights(stations=stations, lane=lane.value, first_pause=POLL_SECONDS)})
     # The ledgers bring about the retries of these runs, with growing pauses.
     return dg.RunRequest(run_config=config, tags={LANE_TAG: lane.value, "dagster/max_retries": "0"})
 
