@@ -6,6 +6,7 @@ from pathlib import Path
 from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.storage.files import UNFINISHED, replacing
 from mothwatch.storage.home import Home, create_home
+from mothwatch.storage.new_folders import refuse_occupied
 from mothwatch.storage.rebuild import rebuild
 
 
@@ -15,8 +16,7 @@ def back_up(home: Home, destination: Path) -> int:
     home.require_results()
     if destination.is_relative_to(home.path):
         raise MothwatchError(f"{destination} lies inside {home.path}; choose a folder elsewhere")
-    if destination.exists() and (destination.is_file() or any(destination.iterdir())):
-        raise MothwatchError(f"{destination} is not empty; a backup never overwrites anything")
+    refuse_occupied(destination)
     # Until it is whole, the copy has a name that nobody takes for a backup.
     draft = create_home(destination.with_name(destination.name + UNFINISHED), home.simulated)
     shutil.rmtree(draft.record, ignore_errors=True)

@@ -4,6 +4,7 @@ import hashlib
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import duckdb
@@ -50,22 +51,32 @@ def writing(home: Home, from_scratch: bool = False) -> Iterator[Connection]:
     Write to the record first: what is only here is lost in a rebuild.
     """
     with home.lock("database"):
-        remove_drafts(home.database)
         if not from_scratch:
             _refuse_lost_database(home)
-        try:
-            with replacing(home.database) as draft, duckdb.connect(config={**OFFLINE}) as connection:
-                if home.database.exists() and not from_scratch:
-                    shutil.copyfile(home.database, draft)
-                _attach(connection, home, str(draft), "")
-                connection.execute("BEGIN")
-                _lay_out(connection, home)
-                yield connection
-                connection.execute("COMMIT; CHECKPOINT")
-        except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
-            raise MothwatchError(f"could not write {home.database}: {error}") from error
-        finally:
-            remove_drafts(home.database)
+        with drafting(home.database) as (connection, draft):
+            if home.database.exists() and not from_scratch:
+                shutil.copyfile(home.database, draft)
+            _attach(connection, home, str(draft), "")
+            connection.execute("BEGIN")
+            _lay_out(connection, home)
+            yield connection
+
+
+@contextmanager
+def drafting(path: Path) -> Iterator[tuple[Connection, Path]]:
+    """A connection, and the name of a file for it to attach and begin a transaction in.
+
+    That file then takes the place of `path`. The caller holds the lock of those who write `path`.
+    """
+    remove_drafts(path)
+    try:
+        with replacing(path) as draft, duckdb.connect(config={**OFFLINE}) as connection:
+            yield connection, draft
+            connection.execute("COMMIT; CHECKPOINT")
+    except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+        raise MothwatchError(f"could not write {path}: {error}") from error
+    finally:
+        remove_drafts(path)
 
 
 def insert(connection: Connection, table: str, rows: "pa.Table") -> None:

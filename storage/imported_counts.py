@@ -14,13 +14,13 @@ import pyarrow.parquet as pq
 
 from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.pipeline.population.names import NameIndex
-from mothwatch.pipeline.vision.taxonomy import Taxon
 from mothwatch.storage.database import Connection, reading
 from mothwatch.storage.files import replacing
 from mothwatch.storage.home import FORMAT, Home, create_home, refuse_newer
 from mothwatch.storage.models import model_taxa
 from mothwatch.storage.night_format import FORMAT_KEY
 from mothwatch.storage.station_sheets import matching_name
+from mothwatch.storage.vocabularies import TAXON_FIELDS, taxa_from
 
 Mode = Literal["add", "replace", "withdraw"]
 
@@ -137,16 +137,12 @@ def _show(connection: Connection, imports: list[pa.Table]) -> NameIndex:
     connection.register(
         "given_stations", pa.table({"given": spelled, "station": pa.array(matched, "string")})
     )
-    index = NameIndex([*_used_taxa(connection), *(model_taxa() if imports else ())])
+    used = taxa_from(connection, f"SELECT {TAXON_FIELDS} FROM model_taxa ORDER BY ALL")
+    index = NameIndex([*used, *(model_taxa() if imports else ())])
     connection.register("imported_names", _names(index, given["taxon"].unique().to_pylist()))
     connection.register("given_rows", given)
     connection.execute(CURRENT)
     return index
-
-
-def _used_taxa(connection: Connection) -> list[Taxon]:
-    query = f"SELECT taxon AS label, taxon AS name, {', '.join(NAME_COLUMNS)} FROM model_taxa ORDER BY ALL"
-    return [Taxon(**row) for row in connection.sql(query).to_arrow_table().to_pylist()]
 
 
 def _names(index: NameIndex, given: list[str]) -> pa.Table:

@@ -1,4 +1,4 @@
-"""Models and simulations go into folders of their own, so that they never replace or mix with anything."""
+"""Models, simulations and backups get folders of their own, so that they replace or mix with nothing."""
 
 from pathlib import Path
 

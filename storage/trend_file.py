@@ -8,10 +8,8 @@ import duckdb
 import pandas as pd
 
 from mothwatch.pipeline.captures.nights import fingerprint
-from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.pipeline.population.setups import NEEDED
-from mothwatch.storage.database import OFFLINE, Connection, literal
-from mothwatch.storage.files import remove_drafts, replacing
+from mothwatch.storage.database import OFFLINE, Connection, drafting, literal
 from mothwatch.storage.home import Home
 from mothwatch.storage.imported_counts import import_files
 from mothwatch.storage.models import model_taxa
@@ -49,15 +47,9 @@ def opened(home: Home) -> Iterator[tuple[Connection, str | None]]:
 
 def write_tables(home: Home, basis: str, tables: Mapping[str, pd.DataFrame]) -> None:
     """The caller holds the lock `trends`."""
-    path = trend_file(home)
-    remove_drafts(path)
-    try:
-        with replacing(path) as draft, duckdb.connect(config={**OFFLINE}) as connection:
-            connection.execute(f"ATTACH {literal(str(draft))} AS stored; USE stored; BEGIN")
-            connection.execute(f"CREATE TABLE about AS SELECT {METHOD} AS method, {literal(basis)} AS basis")
-            for name, rows in tables.items():
-                connection.register("new_rows", rows)
-                connection.execute(f"CREATE TABLE {name} AS FROM new_rows")
-            connection.execute("COMMIT; CHECKPOINT")
-    except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
-        raise MothwatchError(f"could not write {path}: {error}") from error
+    with drafting(trend_file(home)) as (connection, draft):
+        connection.execute(f"ATTACH {literal(str(draft))} AS stored; USE stored; BEGIN")
+        connection.execute(f"CREATE TABLE about AS SELECT {METHOD} AS method, {literal(basis)} AS basis")
+        for name, rows in tables.items():
+            connection.register("new_rows", rows)
+            connection.execute(f"CREATE TABLE {name} AS FROM new_rows")
