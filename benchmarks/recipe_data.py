@@ -3,8 +3,8 @@
     python -m benchmarks.recipe_data EU_MOTHS DATA
 
 subset-1   the 100 classes of the first species subset
-small      10 classes of the second, and the fold-0 photos of 10 more as strangers
-uncropped  those 10 classes' moths, each alone on a simulated sheet
+small      30 classes of the second, and the fold-0 photos of 20 more as strangers
+uncropped  those 30 classes' moths, each alone on a simulated sheet
 cropped    the same scenes, cut to the moth's true box
 """
 
@@ -22,7 +22,7 @@ from mothwatch.pipeline.vision.crops import crops_from
 from mothwatch.storage.datasets import read_photos
 from mothwatch.storage.files import write_whole
 
-CLASSES, STRANGERS = 10, 10
+CLASSES, STRANGERS = 30, 20
 WIDTH, HEIGHT = 1280, 960
 LENGTHS = (0.12, 0.35)
 

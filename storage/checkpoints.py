@@ -8,7 +8,7 @@ from mothwatch.pipeline.training.journal import Journal
 from mothwatch.storage.files import file_name, remove_drafts, write_whole
 
 # Raise this when a training can no longer go on from the notes of an earlier release.
-FORMAT = 1
+FORMAT = 2
 
 
 class Checkpoints(Journal):

@@ -12,7 +12,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from sklearn.svm import LinearSVC
-from timm.optim import RMSpropTF
 
 from mothwatch.pipeline.training.classification import Classifier, Course
 from mothwatch.pipeline.training.layer_heads import HeldOut
@@ -42,12 +41,9 @@ METHOD = Method(
     pace=_tenth_after_each_third,
     label_smoothing=0.1,
 )
-# Torch's RMSProp takes its largest steps first, which wrecks InceptionV3's features. This form starts gently.
-GENTLE_RMSPROP = partial(RMSpropTF, alpha=0.9, eps=1e-16, weight_decay=5e-4, decoupled_decay=True)
 
 
 def train_whole_networks(course: Course, start: EncoderBlueprint, method: Method, parts: int) -> Classifier:
-    method = replace(method, optimiser=GENTLE_RMSPROP)
     split, crops = _split(course), Crops(course.photos, start.settings.side)
     whole = train_member(course, start, crops, split, method, "Training on whole moths")
     encoder, part_layers = _encoder(course, start, members_weights([whole.weights]), split, parts), []

@@ -1,6 +1,6 @@
 """Trains one network of a published classifier, or only its last layer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
@@ -11,6 +11,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
+from torch.optim.swa_utils import update_bn
 
 from mothwatch.pipeline.training.classification import Course
 from mothwatch.pipeline.training.loop import Check, Optimiser, Pace, Schedule, descend
@@ -24,6 +25,7 @@ from mothwatch.pipeline.vision.member_network import MemberNetwork
 from mothwatch.pipeline.vision.saliency import part_crops
 
 MOST_PHOTOS_FOR_CENTRING = 64
+MOST_PHOTOS_FOR_SETTLING = 256
 MOST_PHOTOS_CHECKED = 1000
 
 
@@ -93,7 +95,6 @@ def dealt(labels: NDArray, hands: int, seed: int) -> NDArray:
 def train_member(
     course: Course, start: EncoderBlueprint, crops: Crops, split: Split, method: Method, title: str
 ) -> Member:
-    """Normalisation keeps the backbone's statistics, which a short training would leave half changed."""
     network = MemberNetwork(start.settings, {}, start.backbone_folder, course.backend.device)
     layer = train_layer(course, crops, split, method, title, network.requires_grad_())
     return Member(as_weights(network.backbone.state_dict()), layer)
@@ -106,16 +107,25 @@ def train_layer(
     labels, device = course.labels, course.backend.device
     learner = _Learner(network or nn.Identity(), method.label_smoothing)
 
+    def batches(photos: NDArray) -> Iterator[Tensor]:
+        for chunk in np.array_split(photos, -(-len(photos) // method.batch)):
+            yield torch.from_numpy(np.stack([inputs(photo, None) for photo in chunk])).to(device)
+
     def features(photos: NDArray) -> Tensor:
-        chunks = np.array_split(photos, -(-len(photos) // method.batch))
-        batches = (np.stack([inputs(photo, None) for photo in chunk]) for chunk in chunks)
         with torch.no_grad(), quick_precision(device):
-            return torch.cat([learner.features(torch.from_numpy(batch).to(device)) for batch in batches])
+            return torch.cat([learner.eval().features(batch) for batch in batches(photos)])
 
     def top1() -> float:
         photos = _at_most(split.held_out, MOST_PHOTOS_CHECKED)
         return float(np.mean(learner.logits(features(photos)).argmax(dim=1).cpu().numpy() == labels[photos]))
 
+    def settle_normalisation(most_photos: int) -> None:
+        """Its running statistics lag behind the weights, which a short training would not make up for."""
+        photos = np.random.default_rng(course.seed).permutation(_at_most(split.fitted, most_photos))
+        with quick_precision(device):
+            update_bn((batch.flatten(0, 1) for batch in batches(photos)), learner.network)
+
+    settle_normalisation(MOST_PHOTOS_FOR_CENTRING)
     learner.begin(features(_at_most(split.fitted, MOST_PHOTOS_FOR_CENTRING)), len(course.taxa))
     steps = method.epochs * -(-len(split.fitted) // method.batch)
     schedule = Schedule(
@@ -124,6 +134,7 @@ def train_layer(
     classes = [split.fitted[labels[split.fitted] == label] for label in range(len(course.taxa))]
     check = Check(top1, method.epochs) if len(split.held_out) else None
     descend(learner, partial(_sample, inputs, classes), schedule, course.progress, title, check)
+    settle_normalisation(MOST_PHOTOS_FOR_SETTLING)
     return learner.layer()
 
 
@@ -157,9 +168,9 @@ class _Learner(nn.Module):
             return (features - self.origin) / self.spread @ self.weights + self.bias
 
     def forward(self, inputs: Tensor, labels: Tensor) -> Tensor:
-        return cross_entropy(
-            self.logits(self.features(inputs)), labels, label_smoothing=self._label_smoothing
-        )
+        # With the backbone's own statistics kept, the published rate wrecks InceptionV3's features.
+        features = self.train().features(inputs)
+        return cross_entropy(self.logits(features), labels, label_smoothing=self._label_smoothing)
 
     def layer(self) -> NDArray:
         weights = self.weights / self.spread
