@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from joblib import Parallel, delayed
-
 from mothwatch.pipeline.captures.pictures import Pixels, encode_jpeg
 from mothwatch.pipeline.simulation.night import SimulatedNight
+from mothwatch.pipeline.threads import on_every_core
 
 FRAME_QUALITY = 85
 
@@ -21,7 +20,7 @@ def write_night(night: SimulatedNight, station: Path, start: datetime) -> None:
         name = f"simulated_{moment:%Y-%m-%d_%H-%M-%S}.jpg"
         (station / name).write_bytes(encode_jpeg(night.render(frame), FRAME_QUALITY))
 
-    Parallel(-1, prefer="threads")(map(delayed(write), range(night.plan.frames)))
+    list(on_every_core(write, range(night.plan.frames)))
 
 
 def write_portraits(portraits: Iterable[tuple[str, Pixels]], folder: Path) -> None:

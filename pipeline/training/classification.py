@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from mothwatch.pipeline.captures.pictures import Pixels
 from mothwatch.pipeline.simulation.cutouts import cut_out
+from mothwatch.pipeline.threads import on_every_core
 from mothwatch.pipeline.training.calibration import Trials, calibrate
 from mothwatch.pipeline.training.features import Features, extract
 from mothwatch.pipeline.training.heads import fit_head, fit_kinds, with_classes_added
@@ -18,7 +19,6 @@ from mothwatch.pipeline.training.journal import Journal
 from mothwatch.pipeline.training.photos import Photo
 from mothwatch.pipeline.training.progress import Progress
 from mothwatch.pipeline.training.props import classless_subjects, drawn
-from mothwatch.pipeline.training.threads import on_every_core
 from mothwatch.pipeline.training.views import NO_CLASS, Subject
 from mothwatch.pipeline.vision.encoder import Encoder, EncoderBlueprint
 from mothwatch.pipeline.vision.findings import KINDS

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 from sklearn.metrics import precision_recall_fscore_support
 
+from mothwatch.pipeline.threads import on_every_core
 from mothwatch.pipeline.training.box_scores import Share
 from mothwatch.pipeline.training.photos import Photo
 from mothwatch.pipeline.training.progress import Progress
-from mothwatch.pipeline.training.threads import on_every_core
 from mothwatch.pipeline.vision.classifier import describe_insects
 from mothwatch.pipeline.vision.findings import Name
 from mothwatch.pipeline.vision.model import Model

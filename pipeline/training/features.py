@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from mothwatch.pipeline.threads import on_every_core
 from mothwatch.pipeline.training.progress import Progress
-from mothwatch.pipeline.training.threads import on_every_core
 from mothwatch.pipeline.training.views import Subject, portrait_view, station_view
 from mothwatch.pipeline.vision.encoder import Encoder
 

@@ -11,7 +11,7 @@ from sklearn.neighbors import radius_neighbors_graph
 
 from mothwatch.pipeline.captures.pictures import Pixels, UnreadablePicture, decode, fitted, resized
 from mothwatch.pipeline.simulation.cutouts import Cutout, cut_out
-from mothwatch.pipeline.training.threads import on_every_core
+from mothwatch.pipeline.threads import on_every_core
 from mothwatch.pipeline.vision.crops import LARGEST_CROP
 from mothwatch.pipeline.vision.manifest import digest_of
 from mothwatch.pipeline.vision.taxonomy import Taxon

@@ -13,9 +13,9 @@ from mothwatch.pipeline.simulation.drawn_insects import draw_insect
 from mothwatch.pipeline.simulation.drawn_moths import draw_moth
 from mothwatch.pipeline.simulation.sheets import clutter, worn_sheet
 from mothwatch.pipeline.simulation.variations import chimera, with_legs
+from mothwatch.pipeline.threads import on_every_core
 from mothwatch.pipeline.training.photos import Photo
 from mothwatch.pipeline.training.scenes import Props
-from mothwatch.pipeline.training.threads import on_every_core
 from mothwatch.pipeline.training.views import Subject
 from mothwatch.pipeline.vision.findings import KINDS, Kind
 
