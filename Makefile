@@ -7,7 +7,10 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[dev]"
+ifeq ($(CUDA),no)
+	$(BIN)/pip install --no-deps --index-url https://download.pytorch.org/whl/cpu torch torchvision
+endif
+	$(BIN)/pip install --editable ".[dev]"
 	touch $@
 
 demo: install
