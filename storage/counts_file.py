@@ -7,17 +7,22 @@ from pathlib import Path
 import pyarrow as pa
 
 from mothwatch.pipeline.errors import MothwatchError
-from mothwatch.storage.spreadsheets import NO_VALUE, Sheet, read_sheet
+from mothwatch.storage.spreadsheets import (
+    COORDINATE_ALIASES,
+    NO_VALUE,
+    STATION_ALIASES,
+    TAXON_ALIASES,
+    read_sheet,
+)
 
 REQUIRED = ("station", "night", "taxon", "count")
-LIMITS = {"latitude": 90, "longitude": 180}
 ALIASES = {
-    **dict.fromkeys(("site", "location", "station name", "site name"), "station"),
+    **STATION_ALIASES,
+    "location": "station",
     "date": "night",
-    **dict.fromkeys(("species", "scientific name"), "taxon"),
-    **dict.fromkeys(("number", "quantity", "individuals", "abundance"), "count"),
-    "lat": "latitude",
-    **dict.fromkeys(("lon", "long", "lng"), "longitude"),
+    **TAXON_ALIASES,
+    **dict.fromkeys(("quantity", "individuals", "abundance", "number"), "count"),
+    **COORDINATE_ALIASES,
 }
 EARLIEST = date(1850, 1, 1)
 MOST_MOTHS = 1_000_000
@@ -27,7 +32,7 @@ SUMS = frozenset({"total", "totals", "subtotal", "grand total", "sum"})
 
 def read_counts(path: Path) -> pa.Table:
     """The columns `REQUIRED`, `latitude` and `longitude`. An empty taxon marks a night as run."""
-    sheet = read_sheet(path, REQUIRED, tuple(LIMITS), ALIASES)
+    sheet = read_sheet(path, REQUIRED, ("latitude", "longitude"), ALIASES)
     if not len(sheet):
         raise MothwatchError(f"{path}: there are no rows below the header")
     stations, nights, counts = sheet.texts("station"), sheet.dates("night"), sheet.whole_numbers("count")
@@ -38,7 +43,8 @@ def read_counts(path: Path) -> pa.Table:
         if cause := _fault(*cells, latest):
             raise sheet.error(row, cause)
     columns = dict(zip(REQUIRED, (stations, nights, taxa, [count or 0 for count in counts]), strict=True))
-    return pa.table({**columns, **{name: _degrees(sheet, name) for name in LIMITS}})
+    place = {"latitude": sheet.latitudes(), "longitude": sheet.longitudes()}
+    return pa.table(columns | {name: pa.array(degrees, pa.float64()) for name, degrees in place.items()})
 
 
 def _fault(station: str, night: date | None, taxon: str, count: int | None, latest: date) -> str | None:
@@ -57,11 +63,3 @@ def _fault(station: str, night: date | None, taxon: str, count: int | None, late
     if count and not taxon:
         return f"the count {count} has no taxon; write Lepidoptera for moths without a name"
     return None
-
-
-def _degrees(sheet: Sheet, column: str) -> pa.Array:
-    values = sheet.numbers(column)
-    for row, value in enumerate(values):
-        if value and abs(value) > LIMITS[column]:
-            raise sheet.error(row, f"the {column} {value:g} is not within ±{LIMITS[column]} degrees")
-    return pa.array(values, pa.float64())

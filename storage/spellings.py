@@ -1,4 +1,4 @@
-"""Numbers and dates as people spell them. Each ValueError continues a sentence about the cell."""
+"""Numbers, degrees and dates as people spell them. Each ValueError continues a sentence about the cell."""
 
 import re
 from contextlib import suppress
@@ -31,6 +31,18 @@ def read_whole_number(cell: str, decimal_point: bool) -> int:
     if not number.is_integer():
         raise ValueError("is not a whole number")
     return int(number)
+
+
+def read_degrees(cell: str, limit: int, positive: str, negative: str) -> float:
+    """`positive` and `negative` are the letters of the two hemispheres."""
+    number, sides = cell.upper().strip(f"{positive}{negative}° "), re.findall("[A-Z]", cell.upper())
+    try:
+        degrees = read_number(number)
+    except ValueError:
+        raise ValueError("is not in decimal degrees, such as -79.84") from None
+    if abs(degrees) > limit:
+        raise ValueError(f"lies outside -{limit} to {limit}")
+    return -abs(degrees) if sides == [negative] else degrees
 
 
 def read_moment(cell: str) -> dict[str, datetime]:

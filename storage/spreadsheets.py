@@ -13,18 +13,22 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
-
-import charset_normalizer
+from typing import NamedTuple, TypeVar
 
 from mothwatch.pipeline.errors import MothwatchError
-from mothwatch.storage.spellings import DATE_ORDERS, read_moment, read_number, read_whole_number
+from mothwatch.storage.spellings import DATE_ORDERS, read_degrees, read_moment, read_number, read_whole_number
 
 MAX_MEGABYTES = 500
 MAX_TITLE_ROWS = 50
 DELIMITERS = ",;\t|"
 NO_VALUE = frozenset({"", "-", "na", "n/a", "#n/a", "null"})
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+STATION_ALIASES = dict.fromkeys(("station name", "site", "site name"), "station")
+TAXON_ALIASES = dict.fromkeys(("scientific name", "species"), "taxon")
+COORDINATE_ALIASES = {
+    **dict.fromkeys(("lat", "decimalLatitude"), "latitude"),
+    **dict.fromkeys(("lon", "long", "lng", "decimalLongitude"), "longitude"),
+}
 
 Value = TypeVar("Value")
 
@@ -53,7 +57,7 @@ class Sheet:
             return [""] * len(self)
         at = self.columns[column]
         cells = [row[at] if at < len(row) else "" for row in self.rows]
-        tidy = {cell: unicodedata.normalize("NFC", " ".join(cell.split())) for cell in set(cells)}
+        tidy = {cell: _tidy(cell) for cell in set(cells)}
         return [tidy[cell] for cell in cells]
 
     def values(self, column: str, read: Callable[[str], Value]) -> list[Value | None]:
@@ -70,6 +74,12 @@ class Sheet:
     def numbers(self, column: str) -> list[float | None]:
         """Measurements, in which a comma is a decimal comma."""
         return self.values(column, read_number)
+
+    def latitudes(self) -> list[float | None]:
+        return self.values("latitude", lambda cell: read_degrees(cell, 90, "N", "S"))
+
+    def longitudes(self) -> list[float | None]:
+        return self.values("longitude", lambda cell: read_degrees(cell, 180, "E", "W"))
 
     def whole_numbers(self, column: str) -> list[int | None]:
         return self.values(column, lambda cell: read_whole_number(cell, self.delimiter == ","))
@@ -95,13 +105,27 @@ class Sheet:
         return [reading[order] if reading else None for reading in readings]
 
 
+class NoHeader(MothwatchError):
+    pass
+
+
+class Header(NamedTuple):
+    delimiter: str
+    line: int
+    cells: list[str]
+    columns: dict[str, int]
+
+
 def read_sheet(
     path: Path,
     required: Sequence[str],
     optional: Sequence[str] = (),
     aliases: Mapping[str, str] | None = None,
 ) -> Sheet:
-    """`aliases` maps other headings to the wanted ones. Headings match whatever their case and spacing."""
+    """`aliases` maps other headings to the wanted ones, and of two that a file has, the earlier alias holds.
+
+    Headings match whatever their case and spacing.
+    """
     try:
         if path.stat().st_size > MAX_MEGABYTES * 10**6:
             raise MothwatchError(f"{path}: it is larger than {MAX_MEGABYTES} MB; split it")
@@ -118,24 +142,8 @@ def parse_sheet(
     optional: Sequence[str] = (),
     aliases: Mapping[str, str] | None = None,
 ) -> Sheet:
-    text = decode_text(data, name)
-    exact = {_heading(column): column for column in (*required, *optional)}
-    other = {_heading(alias): column for alias, column in (aliases or {}).items()}
-    closest: dict[str, int] = {}
-    # Every delimiter finds a header of one column, so the one that finds the most columns wins.
-    found: list[tuple[str, int, list[str], dict[str, int]]] = []
-    for delimiter in DELIMITERS:
-        for line, cells in islice(_rows(text, delimiter, name, strict=False), MAX_TITLE_ROWS):
-            headings = [_heading(cell) for cell in cells]
-            columns = {other[h]: at for at, h in enumerate(headings) if h in other}
-            columns |= {exact[h]: at for at, h in enumerate(headings) if h in exact}
-            closest = max(closest, columns, key=len)
-            if columns and columns.keys() >= set(required):
-                found.append((delimiter, line, cells, columns))
-    if not found:
-        missing = ", ".join(column for column in required or optional if column not in closest)
-        raise MothwatchError(f"{name}: found no header row with the column {missing}")
-    delimiter, header_line, header, columns = max(found, key=lambda one: (len(one[3]), len(one[2]) > 1))
+    text = _decoded(data, name)
+    delimiter, header_line, header, columns = _find_header(text, name, required, optional, aliases or {})
     headings = [_heading(cell) for cell in header]
     for column, at in columns.items():
         if headings.count(headings[at]) > 1:
@@ -157,13 +165,40 @@ def parse_sheet(
     return sheet
 
 
-def decode_text(data: bytes, name: str) -> str:
+def first_cells(data: bytes, name: str) -> list[str]:
+    """Of a list that has no header."""
+    rows = _rows(_decoded(data, name), ",", name, strict=True)
+    return [_tidy(re.split(r"[;\t|]", cells[0])[0]) for _, cells in rows]
+
+
+def _decoded(data: bytes, name: str) -> str:
+    # Imported late, so that a run without any sheet does not wait for it.
+    from bs4 import UnicodeDammit
+
     if data.startswith(WORKBOOK_SIGNATURES):
         raise MothwatchError(f"{name}: it is a workbook or an archive; save the sheet as CSV")
-    text = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9).best()
-    if text is None:
-        raise MothwatchError(f'{name}: it is not text in a known encoding; save it as "CSV UTF-8"')
-    return str(text)
+    if not data:
+        raise MothwatchError(f"{name}: it is empty")
+    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+
+
+def _find_header(
+    text: str, name: str, required: Sequence[str], optional: Sequence[str], aliases: Mapping[str, str]
+) -> Header:
+    weakest_first = [*reversed([*aliases.items()]), *((column, column) for column in (*required, *optional))]
+    wanted = [(_heading(heading), column) for heading, column in weakest_first]
+    rows = []
+    for delimiter in DELIMITERS:
+        for line, cells in islice(_rows(text, delimiter, name, strict=False), MAX_TITLE_ROWS):
+            at = {_heading(cell): position for position, cell in enumerate(cells)}
+            columns = {column: at[heading] for heading, column in wanted if heading in at}
+            rows.append(Header(delimiter, line, cells, columns))
+    if found := [row for row in rows if row.columns and row.columns.keys() >= set(required)]:
+        # Every delimiter finds a header of one column, so the one that finds the most columns wins.
+        return max(found, key=lambda row: (len(row.columns), len(row.cells) > 1))
+    closest = max((row.columns for row in rows), key=len, default={})
+    missing = ", ".join(column for column in required or optional if column not in closest)
+    raise NoHeader(f"{name}: found no header row with the column {missing}")
 
 
 def _rows(text: str, delimiter: str, name: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
@@ -185,6 +220,10 @@ def _rows(text: str, delimiter: str, name: str, strict: bool) -> Iterator[tuple[
 
 def _holds_rows(cells: list[str], delimiter: str) -> bool:
     return any(line.count(delimiter) >= len(cells) - 1 for cell in cells for line in cell.splitlines()[1:])
+
+
+def _tidy(cell: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(cell.split()))
 
 
 def _heading(cell: str) -> str:

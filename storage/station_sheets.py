@@ -3,27 +3,29 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, time, timedelta
 from difflib import get_close_matches
 from functools import cache
 from itertools import pairwise
+from typing import get_args
 from zoneinfo import available_timezones
 
 from mothwatch.pipeline.captures.stations import Correction, Deployment, Trigger
 from mothwatch.pipeline.errors import MothwatchError
-from mothwatch.storage.spellings import read_number
-from mothwatch.storage.spreadsheets import Sheet, decode_text, parse_sheet
+from mothwatch.storage.spreadsheets import (
+    COORDINATE_ALIASES,
+    STATION_ALIASES,
+    TAXON_ALIASES,
+    NoHeader,
+    Sheet,
+    first_cells,
+    parse_sheet,
+)
 
-STATION_ALIASES = {"site": "station", "name": "station", "station name": "station", "station id": "station"}
-ALIASES = {
-    **STATION_ALIASES,
-    **dict.fromkeys(("lat", "decimalLatitude"), "latitude"),
-    **dict.fromkeys(("lon", "long", "lng", "decimalLongitude"), "longitude"),
-    **dict.fromkeys(("tz", "zone"), "timezone"),
-}
-TAXON_ALIASES = dict.fromkeys(("species", "scientific name", "name"), "taxon")
+NAME_ALIASES = {**STATION_ALIASES, "name": "station", "station id": "station"}
+ALIASES = {**NAME_ALIASES, **COORDINATE_ALIASES, "tz": "timezone", "zone": "timezone"}
+BINOMIAL = re.compile(r"[A-Za-z]+ [A-Za-z]")
 LONGEST_CORRECTION = timedelta(days=100 * 366)
 
 
@@ -48,8 +50,8 @@ def read_stations(data: bytes, name: str) -> dict[str, Description]:
             raise MothwatchError(f'{name}: the column "{heading}" would be ignored; call it {meant[0]}')
     columns: dict[str, list] = {
         "since": sheet.dates("since"),
-        "latitude": sheet.values("latitude", _degrees(90, "N", "S")),
-        "longitude": sheet.values("longitude", _degrees(180, "E", "W")),
+        "latitude": sheet.latitudes(),
+        "longitude": sheet.longitudes(),
         "timezone": sheet.values("timezone", _zone_name),
         "clock": sheet.values("clock", _zone_name),
         "trigger": sheet.values("trigger", _trigger),
@@ -83,7 +85,7 @@ def read_stations(data: bytes, name: str) -> dict[str, Description]:
 def read_corrections(data: bytes, name: str) -> dict[str, tuple[Correction, ...]]:
     """By `matching_name`."""
     amounts = ["add_hours", "camera_time", "true_time"]
-    sheet = parse_sheet(data, name, ["station", "from", "to"], amounts, STATION_ALIASES)
+    sheet = parse_sheet(data, name, ["station", "from", "to"], amounts, NAME_ALIASES)
     starts, ends, hours = sheet.moments("from"), sheet.moments("to"), sheet.numbers("add_hours")
     shown, true = sheet.moments("camera_time"), sheet.moments("true_time")
     written_ends = sheet.texts("to")
@@ -119,9 +121,12 @@ def read_corrections(data: bytes, name: str) -> dict[str, tuple[Correction, ...]
 
 def read_checklist(data: bytes, name: str) -> tuple[str, ...]:
     """Names under a heading such as `taxon`, or a bare list with one name a line."""
-    if not re.search(r"\b(taxon|species|scientific.?name|name)\b", decode_text(data, name), re.IGNORECASE):
-        data = f"taxon\n{decode_text(data, name)}".encode()
-    names = parse_sheet(data, name, ["taxon"], aliases=TAXON_ALIASES).texts("taxon")
+    try:
+        names = parse_sheet(data, name, ["taxon"], aliases={**TAXON_ALIASES, "name": "taxon"}).texts("taxon")
+    except NoHeader:
+        names = first_cells(data, name)
+        if 2 * sum(bool(BINOMIAL.match(one)) for one in names) <= len(names):
+            raise
     if not any(names):
         raise MothwatchError(f"{name}: the checklist has no names")
     return tuple(sorted(set(filter(None, names))))
@@ -134,20 +139,6 @@ def _rows_by_station(sheet: Sheet) -> dict[str, list[int]]:
             raise sheet.error(row, "the station's name is missing")
         rows[matching_name(station)].append(row)
     return rows
-
-
-def _degrees(limit: int, positive: str, negative: str) -> Callable[[str], float]:
-    def read(cell: str) -> float:
-        number, sides = cell.upper().strip(f"{positive}{negative}° "), re.findall("[A-Z]", cell.upper())
-        try:
-            degrees = read_number(number)
-        except ValueError:
-            raise ValueError("is not in decimal degrees, such as -79.84") from None
-        if abs(degrees) > limit:
-            raise ValueError(f"lies outside -{limit} to {limit}")
-        return -abs(degrees) if sides == [negative] else degrees
-
-    return read
 
 
 @cache
@@ -163,8 +154,7 @@ def _zone_name(cell: str) -> str:
     raise ValueError("is no time zone; write it like Europe/Berlin, UTC or UTC+02:00")
 
 
-def _trigger(cell: str) -> Trigger:
-    triggers: dict[str, Trigger] = {"timed": "timed", "motion": "motion", "mixed": "mixed"}
-    if cell.lower() not in triggers:
+def _trigger(cell: str) -> str:
+    if cell.lower() not in get_args(Trigger):
         raise ValueError("is not timed, motion or mixed")
-    return triggers[cell.lower()]
+    return cell.lower()

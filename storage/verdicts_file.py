@@ -9,17 +9,19 @@ from mothwatch.pipeline.vision.taxonomy import Taxon
 from mothwatch.storage.database import Connection
 from mothwatch.storage.home import Home
 from mothwatch.storage.review_taxa import Names, plain_text
-from mothwatch.storage.spreadsheets import NO_VALUE, Sheet, read_sheet
+from mothwatch.storage.spreadsheets import NO_VALUE, STATION_ALIASES, TAXON_ALIASES, Sheet, read_sheet
 from mothwatch.storage.station_sheets import matching_name
 from mothwatch.storage.verdicts import Action, Naming, Ref, Unresolved, acting, record_names
 
 REQUIRED = ("station", "night", "individual", "taxon")
 OPTIONAL = ("reviewer", "audit_ticket")
 ALIASES = {
-    **dict.fromkeys(("site", "location", "station name", "site name"), "station"),
+    **STATION_ALIASES,
+    "location": "station",
     "date": "night",
-    **dict.fromkeys(("id", "individual id"), "individual"),
-    **dict.fromkeys(("species", "scientific name", "verdict"), "taxon"),
+    **dict.fromkeys(("individual id", "id"), "individual"),
+    "verdict": "taxon",
+    **TAXON_ALIASES,
     **dict.fromkeys(("reviewed by", "determiner"), "reviewer"),
 }
 MOST_ROWS = 200_000

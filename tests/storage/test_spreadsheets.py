@@ -32,6 +32,20 @@ def test_as_people_save_it(data):
     assert read(data) == [("Río", date(2024, 6, 30), 1200)]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("station", ["€", "52°N", "A×B", "Århus – Süd"])
+def test_a_short_file_keeps_its_letters(station, encoding):
+    assert parse_sheet(f"station\n{station}".encode(encoding), "f.csv", ["station"]).texts("station") == [
+        station
+    ]
+
+
+@pytest.mark.parametrize("text", ["number,quantity\n2107,3", "quantity,number\n3,2107"])
+def test_the_earlier_alias_holds_in_any_order_of_columns(text):
+    sheet = parse_sheet(text.encode(), "f.csv", ["count"], aliases={"quantity": "count", "number": "count"})
+    assert sheet.whole_numbers("count") == [3]
+
+
 def test_one_plain_date_settles_the_column():
     assert read("station,night\na,01/02/2024\na,13/02/2024")[0][1] == date(2024, 2, 1)
 
@@ -48,6 +62,7 @@ def test_one_plain_date_settles_the_column():
         ('station,night\n"a,2024-06-30\nb,2024-07-01\n', "line 2: .* never closed"),
         ("station,night,Night\n", "two columns"),
         ("station,day\n", "no header row with the column night"),
+        ("", "empty"),
         ("PK\x03\x04", "workbook"),
     ],
 )

@@ -3,6 +3,8 @@ from datetime import date, datetime
 import pytest
 
 from mothwatch.pipeline.errors import MothwatchError
+from mothwatch.pipeline.vision.naming import names_on_checklist
+from mothwatch.storage.models import model_taxa
 from mothwatch.storage.network import read_network
 from mothwatch.storage.sources import open_source
 from mothwatch.storage.station_sheets import read_checklist, read_corrections, read_stations
@@ -58,11 +60,23 @@ def test_corrections_by_nights_or_by_a_reading():
     [
         "Noctua pronuba\nXestia baja\n",
         "Species list\nEnglish;Scientific name\nx;Xestia baja\ny;Noctua pronuba",
+        "Noctua pronuba;Large Yellow Underwing\nXestia baja;Dotted Clay",
+        "Scientific name,Species\nXestia baja,Dotted Clay\nNoctua pronuba,Large Yellow Underwing",
         "My moths\ntaxon\nXestia baja\nNoctua pronuba",
     ],
 )
 def test_checklists(text):
     assert read_checklist(text.encode(), "c.csv") == ("Noctua pronuba", "Xestia baja")
+
+
+def test_a_bare_checklist_may_have_a_title_and_authors():
+    names = read_checklist(b"Species of the heath\nNoctua pronuba (Linnaeus, 1758)\nXestia baja", "c.csv")
+    assert names_on_checklist(model_taxa(), frozenset(names)) >= {"Noctua pronuba", "Xestia"}
+
+
+def test_a_checklist_whose_names_are_not_found_is_refused():
+    with pytest.raises(MothwatchError, match="no header row with the column taxon"):
+        read_checklist(b"Familie,Art\nNoctuidae,Noctua pronuba", "c.csv")
 
 
 @pytest.mark.parametrize(
