@@ -56,6 +56,7 @@ def test_the_installed_wheel_counts_moths_outside_the_checkout(wheel, tmp_path):
         ).stdout
 
     assert str(site) in python("-c", "from mothwatch.storage.models import SHIPPED; print(SHIPPED)")
+    assert python(site / "bin" / "mothwatch", "--version").split() == ["Mothwatch", wheel.name.split("-")[1]]
     write_network(tmp_path / "source", stations=1, nights=1, frames=3, in_view=4)
     python(site / "bin" / "mothwatch", "run", "source")
     assert tables(tmp_path / "home")["abundance"]

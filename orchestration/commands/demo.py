@@ -40,5 +40,7 @@ def demo(
         print_summary(report, home, time.monotonic() - started)
         if not report.succeeded:
             raise typer.Exit(1)
+        if keep:
+            print(f"To see it again, set MOTHWATCH_HOME to {home.path} and run `mothwatch dashboard`.")
         if dashboard:
             serve_dashboard(home, port)

@@ -1,8 +1,9 @@
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
+
+from mothwatch.orchestration.night_options import FirstOption, LastOption, StationsOption, period
 
 app = typer.Typer()
 
@@ -10,7 +11,6 @@ Format = Literal["csv", "parquet", "camtrap-dp", "darwin-core", "review"]
 Table = Literal["counts", "nights", "individuals", "verdicts", "audit", "trends", "indices", "indicator"]
 Queue = Literal["doubtful", "first-records", "out-of-season", "audit", "all"]
 Licence = Literal["CC0-1.0", "CC-BY-4.0", "CC-BY-NC-4.0"]
-DAY = ["%Y-%m-%d"]
 
 
 @app.command()
@@ -23,9 +23,9 @@ def export(
     ],
     out: Annotated[Path, typer.Option(help="The file to write; for camtrap-dp and review, the folder.")],
     table: Annotated[Table | None, typer.Option(help="For csv and parquet. The default is counts.")] = None,
-    station: Annotated[list[str] | None, typer.Option(help="Only this station. May be repeated.")] = None,
-    first: Annotated[datetime | None, typer.Option("--from", formats=DAY, help="The first night.")] = None,
-    last: Annotated[datetime | None, typer.Option("--to", formats=DAY, help="The last night.")] = None,
+    stations: StationsOption = None,
+    first: FirstOption = None,
+    last: LastOption = None,
     coarsen: Annotated[
         float | None,
         typer.Option(min=0.0001, max=10, metavar="DEGREES", help="Round coordinates; 0.1 is about 10 km."),
@@ -52,9 +52,8 @@ def export(
     from mothwatch.storage.home import open_home
 
     home = open_home()
-    days = (first and first.date(), last and last.date())
-    options = ExportOptions(tuple(station or ()), *days, coarsen, title, creator, licence)
-    out = checked_destination(home, out, is_folder=kind in ("camtrap-dp", "review"))
+    options = ExportOptions(tuple(stations or ()), *period(first, last), coarsen, title, creator, licence)
+    out = checked_destination(home, out, kind)
     notices = []
     if kind == "camtrap-dp":
         notices = export_camtrap_dp(home, out, options, boxes)

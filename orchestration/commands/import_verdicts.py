@@ -3,8 +3,6 @@ from typing import Annotated
 
 import typer
 
-from mothwatch.orchestration.reviewer_option import ReviewerOption, named_or_logged_in
-
 app = typer.Typer()
 
 LISTED = 20
@@ -25,13 +23,13 @@ def import_verdicts(
     done = verdicts_file.import_verdicts(open_home(), file, reviewer, skip_unknown)
     if done.action:
         number = done.action.number
-        print(f"Stored {done.action.individuals:,} verdicts. `mothwatch undo {number}` takes them back.")
+        print(f"New verdicts: {done.action.individuals:,}. `mothwatch undo {number}` takes them back.")
     else:
         print("There is no new verdict, so nothing was stored.")
     if done.repeated:
-        print(f"{done.repeated:,} rows were stored before.")
+        print(f"Rows that were stored before: {done.repeated:,}.")
     if done.blank:
-        print(f"{done.blank:,} rows have no taxon and were passed over.")
+        print(f"Rows without a taxon, which were passed over: {done.blank:,}.")
     for title, items in (
         ("Passed over, since their ids no longer exist, are the lines", done.skipped_lines),
         ("Check the spelling of these new taxa", done.new_taxa),
@@ -39,17 +37,3 @@ def import_verdicts(
         if items:
             more = f" and {len(items) - LISTED:,} more" if len(items) > LISTED else ""
             print(f"{title}: {', '.join(map(str, items[:LISTED]))}{more}.")
-
-
-@app.command()
-def undo(
-    action: Annotated[
-        int, typer.Argument(help="The action's number, as an import or the dashboard gave it.")
-    ],
-    reviewer: ReviewerOption = None,
-) -> None:
-    """Take back an import of verdicts, or any other action of a reviewer."""
-    from mothwatch.storage import verdicts
-    from mothwatch.storage.home import open_home
-
-    print(f"{verdicts.undo(open_home(), action, named_or_logged_in(reviewer)).summary}.")

@@ -3,6 +3,8 @@ from typing import Annotated
 
 import typer
 
+from mothwatch.orchestration.night_options import DAY
+
 app = typer.Typer()
 
 
@@ -10,7 +12,7 @@ app = typer.Typer()
 def status(
     station: Annotated[str | None, typer.Argument(help="Show all of this station's nights.")] = None,
     night: Annotated[
-        datetime | None, typer.Argument(formats=["%Y-%m-%d"], help="List this night's unused frames.")
+        datetime | None, typer.Argument(formats=DAY, help="List this night's unused frames.")
     ] = None,
 ) -> None:
     """Stations, their last nights and their problems."""

@@ -3,12 +3,14 @@ from typing import Annotated
 
 import typer
 
+from mothwatch.orchestration.night_options import StationsOption
+
 app = typer.Typer()
 
 
 @app.command()
 def trends(
-    station: Annotated[list[str] | None, typer.Option(help="Only this station. May be repeated.")] = None,
+    stations: StationsOption = None,
     csv: Annotated[bool, typer.Option("--csv", help="Print every column as CSV, and nothing else.")] = False,
 ) -> None:
     """Which moths are rising or falling, and how sure that is."""
@@ -20,7 +22,7 @@ def trends(
 
     home = open_home()
     update_trends(home)
-    found = read_trends(home, as_known(station, trend_stations(home)) if station else None)
+    found = read_trends(home, as_known(stations, trend_stations(home)) if stations else None)
     if csv:
         sys.stdout.buffer.write(as_csv(found.table.assign(simulated=home.simulated)))
     else:

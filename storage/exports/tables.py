@@ -26,7 +26,7 @@ QUERIES = {
         WHERE status <> 'unusable' ORDER BY station, night, identified_by, taxon""",
     "nights": f"""
         SELECT station, night, identified_by, if(status <> 'unusable', coalesce(moths, 0), NULL) AS moths,
-               trigger, {EFFORT}
+               trigger, {EFFORT}, model_fingerprint
         FROM export_nights
         LEFT JOIN (SELECT id, sum(individuals)::INTEGER AS moths FROM export_counts GROUP BY id) USING (id)
         ORDER BY station, night, identified_by""",

@@ -23,6 +23,7 @@ def test_an_unusable_night_is_missing_in_the_table_of_nights(export):
     nights = pd.read_csv(export("csv", "--table", "nights", "--from", "2024-06-02", "--to", "2024-06-03"))
     assert nights["status"].tolist() == ["complete", "unusable"]
     assert nights["moths"].fillna(-1).tolist() == [0, -1]
+    assert nights["model_fingerprint"].notna().all()
 
 
 @pytest.mark.parametrize("table", ["counts", "nights", "individuals", "trends", "indices", "indicator"])
@@ -58,6 +59,7 @@ def test_refusals_write_nothing(export, home, tmp_path):
     for options, out, cause in [
         ((), home / "mothwatch.duckdb", "own results"),
         ((), tmp_path, "written as a file"),
+        ((), tmp_path / "x.xlsx", "call it x.csv"),
         (("--station", "elsewhere"), tmp_path / "x.csv", "no counts of a station elsewhere"),
         (("--from", "2026-01-01"), tmp_path / "x.csv", "no such nights"),
         (("--table", "trends", "--from", "2001-01-01"), tmp_path / "x.csv", "every season"),
