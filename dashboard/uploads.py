@@ -1,16 +1,18 @@
-"""How much, and how often, anybody may upload."""
+"""Who may upload, how much, and how often."""
 
 import math
 import time
+from dataclasses import dataclass
+from weakref import WeakValueDictionary
 
+import streamlit as st
 from limits import RateLimitItem, RateLimitItemPerHour, RateLimitItemPerMinute
 from limits.storage import MemoryStorage
 from limits.strategies import MovingWindowRateLimiter
 from starlette.datastructures import Headers
-from starlette.responses import PlainTextResponse
+from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
-
-from mothwatch.storage.browse_access import is_loopback
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 MOST_MEGABYTES = 30
 EACH_A_MINUTE = 20
@@ -21,40 +23,63 @@ UPLOADS = "/_stcore/upload_file/"
 _limiter = MovingWindowRateLimiter(MemoryStorage())
 
 
-def seconds_to_wait(address: str | None) -> int:
-    """Until the visitor at this network address may upload again."""
-    waits = [0]
-    for limit, whose, cost in _charges(address, MOST_MEGABYTES):
-        if (window := _limiter.get_window_stats(limit, whose)).remaining < cost:
-            waits.append(math.ceil(window.reset_time - time.time()))
-    return max(waits)
+@dataclass(frozen=True)
+class Allowance:
+    """It goes by network address, so that reloading the page gains nothing."""
+
+    address: str
+    group: str
+    """Reviewers and the public are counted apart, so that strangers cannot use up the reviewers' share."""
+
+    def seconds_to_wait(self) -> int:
+        waits = [0]
+        for limit, whose, cost in self._charges(MOST_MEGABYTES):
+            if (window := _limiter.get_window_stats(limit, self.group, whose)).remaining < cost:
+                waits.append(math.ceil(window.reset_time - time.time()))
+        return max(waits)
+
+    def charge(self, megabytes: int) -> None:
+        for limit, whose, cost in self._charges(megabytes):
+            _limiter.hit(limit, self.group, whose, cost=cost)
+
+    def _charges(self, megabytes: int) -> list[tuple[RateLimitItem, str, int]]:
+        return [
+            (RateLimitItemPerMinute(EACH_A_MINUTE), self.address, 1),
+            (RateLimitItemPerHour(MEGABYTES_EACH_AN_HOUR), self.address, megabytes),
+            (RateLimitItemPerHour(MEGABYTES_AN_HOUR), "all", megabytes),
+        ]
+
+
+_admitted = WeakValueDictionary[str, Allowance]()
+"""By Streamlit's session, which holds the allowance and takes it along when it ends."""
+
+
+def admit(is_reviewer: bool) -> Allowance:
+    """Lets this browser tab upload. Only a page that has checked who is looking may call it."""
+    # Streamlit tells no address for a visitor on this machine.
+    allowance = Allowance(st.context.ip_address or "here", "reviewers" if is_reviewer else "public")
+    if context := get_script_run_ctx():
+        _admitted[context.session_id] = st.session_state["upload-allowance"] = allowance
+    return allowance
 
 
 def limited_uploads(app: ASGIApp) -> ASGIApp:
-    """Refuses before the file is read. Counting by address means that reloading the page gains nothing."""
+    """Refuses before the file is read."""
 
     async def checked(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and scope["method"] == "PUT" and scope["path"].startswith(UPLOADS):
-            address = scope["client"][0] if scope.get("client") else None
-            if wait := seconds_to_wait(address):
-                refusal = PlainTextResponse("Too many uploads", 429, {"Retry-After": str(wait)})
-                return await refusal(scope, receive, send)
-            length = Headers(scope=scope).get("content-length", "")
-            megabytes = (
-                min(int(length) // 2**20 + 1, MOST_MEGABYTES) if length.isdecimal() else MOST_MEGABYTES
-            )
-            for limit, whose, cost in _charges(address, megabytes):
-                _limiter.hit(limit, whose, cost=cost)
-        await app(scope, receive, send)
+        is_upload = scope["type"] == "http" and scope["method"] == "PUT" and scope["path"].startswith(UPLOADS)
+        refusal = _charge_or_refuse(scope) if is_upload else None
+        await (refusal or app)(scope, receive, send)
 
     return checked
 
 
-def _charges(address: str | None, megabytes: int) -> list[tuple[RateLimitItem, str, int]]:
-    # Streamlit tells a page no address for a visitor on this machine.
-    visitor = "here" if address is None or is_loopback(address) else address
-    return [
-        (RateLimitItemPerMinute(EACH_A_MINUTE), visitor, 1),
-        (RateLimitItemPerHour(MEGABYTES_EACH_AN_HOUR), visitor, megabytes),
-        (RateLimitItemPerHour(MEGABYTES_AN_HOUR), "all", megabytes),
-    ]
+def _charge_or_refuse(scope: Scope) -> Response | None:
+    session = scope["path"].removeprefix(UPLOADS).partition("/")[0]
+    if (allowance := _admitted.get(session)) is None:
+        return PlainTextResponse("Uploads are taken on the Identify page only", 403)
+    if wait := allowance.seconds_to_wait():
+        return PlainTextResponse("Too many uploads", 429, {"Retry-After": str(wait)})
+    length = Headers(scope=scope).get("content-length", "")
+    allowance.charge(min(int(length) // 2**20 + 1, MOST_MEGABYTES) if length.isdecimal() else MOST_MEGABYTES)
+    return None

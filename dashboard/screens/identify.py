@@ -31,6 +31,7 @@ def draw(home: Home, viewer: Viewer) -> None:
     markup.heading(
         "Identify a photo", f"Best from above, with the moth sharp and filling the picture. {kept}"
     )
+    allowance = uploads.admit(bool(viewer.reviewer))
     upload = st.file_uploader(
         "A photo",
         ["jpg", "jpeg", "png"],
@@ -38,7 +39,7 @@ def draw(home: Home, viewer: Viewer) -> None:
         on_change=st.query_params.clear,
         label_visibility="collapsed",
     )
-    if wait := uploads.seconds_to_wait(st.context.ip_address):
+    if wait := allowance.seconds_to_wait():
         markup.note(
             f"That was a lot of photos. The next is taken in {wording.duration(wait / 3600)}.", "notice"
         )
@@ -117,7 +118,7 @@ def _names(identified: Identified, name: Name) -> None:
             )
             for one in name.candidates
         ]
-        markup.table([Column("The five closest"), Column("Confidence", "number")], rows)
+        markup.table([Column("The closest"), Column("Confidence", "number")], rows)
         markup.note(
             f"These share 100% among the {len(identified.model.taxa):,} kinds that the model knows. "
             "A moth that it does not know still has closest ones, so trust the heading over the list."
@@ -129,10 +130,11 @@ def _parts(identified: Identified, moth: Finding) -> None:
     x0, y0, x1, _ = crop_bounds(moth.box)
     parts = np.clip((np.reshape(moth.parts, (-1, 4)) - (x0, y0, x0, y0)) / (x1 - x0), 0, 1)
     picture = markup.data_url(encode_jpeg(crop), "jpeg")
+    title = "The parts that decided"
     explanation = "The name rests on the whole moth and on a closer look at each of these."
     if not len(parts):
-        explanation = "This model judges the whole moth at once."
-    with markup.card("parts", "The parts that decided", explanation):
+        title, explanation = "What the model saw", "This model judges the whole moth at once."
+    with markup.card("parts", title, explanation):
         shown = [Shown(Markup(), None, False, picture, [pictures.place(*part) for part in parts], "Whole")]
         for number, part in enumerate(parts, 1):
             side = max(*(part[2:] - part[:2]), SMALLEST_CLOSE_UP)

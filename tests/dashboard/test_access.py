@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browser import dashboard, free_port, wait_until_drawn
+from mothwatch.dashboard.uploads import EACH_A_MINUTE, UPLOADS
 from mothwatch.orchestration.dashboard_server import listening_address
 from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.storage.browse_access import read_access, read_sign_in
@@ -14,7 +15,7 @@ from tests.commands import invoke
 from tests.dashboard import homes
 from tests.dashboard.homes import FOREST, IN_ENGLAND
 from tests.dashboard.provider import mock_provider
-from tests.dashboard.visitor import PAGES, Visitor
+from tests.dashboard.visitor import PAGES, Visitor, status
 
 LISTED, STRANGER = "Reviewer@example.org", "stranger@example.org"
 SIGN_IN = """reviewers = {reviewers}
@@ -109,10 +110,13 @@ def test_only_listed_reviewers_get_in_and_verdicts_carry_their_address(browser, 
         for page in ("night", "review", "identify"):
             visitor.open(page)
             assert "for reviewers" in visitor.text and FOREST not in visitor.page.content()
+        assert {status(url, f"{UPLOADS}a/b", "PUT") for _ in range(EACH_A_MINUTE + 1)} == {403}
         sign_in(visitor, provider, STRANGER)
         assert "not on the list" in visitor.text and FOREST not in visitor.page.content()
         visitor.page.get_by_role("link", name="Sign out").click()
         sign_in(visitor, provider, LISTED)
+        visitor.open("identify")
+        assert "Identify a photo" in visitor.text and "The next is taken in" not in visitor.text
         visitor.open("station")
         assert "9.164° N" in visitor.text
         visitor.open("review")
