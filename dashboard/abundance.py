@@ -8,12 +8,18 @@ import pandas as pd
 
 from mothwatch.dashboard import charts, markup, palette, wording
 from mothwatch.dashboard.filters import METHODS
-from mothwatch.dashboard.selection import Selection
+from mothwatch.dashboard.selection import Selection, named_by_reviewers_alone
 
 MOST_POINTS = 220
 STEPS = {"D": "night", "W": "week", "M": "month", "Q": "quarter", "Y": "year"}
 STATES = {"complete": "Complete", "partial": "Partial", "unusable": "Unusable", "unnameable": "Not nameable"}
 ALL_STATIONS = ""
+RATES = {
+    "complete": "moths_per_night",
+    "partial": "moths_per_partial_night",
+    "unnameable": "least_per_unnameable_night",
+}
+HOLLOW_MARKS = {"partial": "triangle-up", "unnameable": "circle"}
 
 
 def abundance_card(selection: Selection, nights: pd.DataFrame, title: object = "Abundance over time") -> None:
@@ -25,6 +31,8 @@ def abundance_card(selection: Selection, nights: pd.DataFrame, title: object = "
     )
     if (nights["state"] == "partial").any():
         explanation += " A hollow triangle rests on partial nights alone."
+    if len(named_by_reviewers_alone(nights)):
+        explanation += " A hollow circle is a lower bound, from reviewers’ names alone."
     with markup.card("abundance", title, explanation):
         if nights.empty:
             return markup.note("No station ran in this period.", "empty")
@@ -34,7 +42,7 @@ def abundance_card(selection: Selection, nights: pd.DataFrame, title: object = "
         sparse = not nights.duplicated("night").any()
         apart = stations <= len(palette.SERIES) and (bool(selection.stations) or sparse)
         table = tally(nights, step, apart)
-        highest = table["moths_per_night"].fillna(table["moths_per_partial_night"]).max()
+        highest = np.max([rows[RATES[state]].max() for state, rows in _marked(table)])
         figure = charts.figure(
             [*_count_traces(table, selection, step), *_effort_traces(table, selection)],
             height=360 + 10 * (stations if apart else 0),
@@ -63,15 +71,17 @@ def tally(nights: pd.DataFrame, step: str, apart: bool) -> pd.DataFrame:
             "station": nights["station"] if apart else ALL_STATIONS,
             "method": nights["method"],
             "period": nights["night"].dt.to_period(step),
-            "moths_per_night": nights["count"].where(nights["state"] == "complete"),
-            "moths_per_partial_night": nights["count"].where(nights["state"] == "partial"),
+            # A night on which no reviewer gave the name adds nothing to the lower bound, but is in it.
+            **{
+                rate: nights["count"].fillna(0).where(nights["state"] == state)
+                for state, rate in RATES.items()
+            },
             **{state: nights["state"] == state for state in STATES},
         }
     )
-    sums = dict.fromkeys(("moths_per_night", "moths_per_partial_night"), "mean") | dict.fromkeys(
-        STATES, "sum"
-    )
+    sums = dict.fromkeys(RATES.values(), "mean") | dict.fromkeys(STATES, "sum")
     table = rows.groupby(["station", "method", "period"]).agg(sums).reset_index()
+    table[RATES["unnameable"]] = table[RATES["unnameable"]].replace(0, np.nan)
     period = table.pop("period").dt
     table.insert(2, "from", period.start_time)
     table.insert(3, "to", period.end_time.dt.normalize())
@@ -80,7 +90,7 @@ def tally(nights: pd.DataFrame, step: str, apart: bool) -> pd.DataFrame:
 
 def date_axis(periods: pd.DataFrame) -> dict[str, object]:
     first, last = periods["from"].min(), periods["to"].max()
-    margin = max((last - first) * 0.02, pd.Timedelta(days=1))
+    margin = max((last - first) * 0.02, pd.Timedelta(hours=18))
     few_days = {"dtick": 86_400_000, "tickformat": "%-d %b<br>%Y"} if (last - first).days < 6 else {}
     return {"type": "date", "range": [first - margin, last + margin], "showgrid": False, **few_days}
 
@@ -91,28 +101,30 @@ def step_for(nights: pd.Series, most_points: int = MOST_POINTS) -> str:
 
 
 def _count_traces(table: pd.DataFrame, selection: Selection, step: str) -> Iterator[charts.Trace]:
-    usable = table[table["complete"] + table["partial"] > 0]
+    usable = table.dropna(subset=list(RATES.values()), how="all")
     both_methods = usable["method"].nunique() > 1
     for number, ((station, method), rows) in enumerate(usable.groupby(["station", "method"])):
         colour, symbol = (options[number % len(options)] for options in (palette.SERIES, palette.SYMBOLS))
         name = " · ".join(filter(None, (station, METHODS[method] if both_methods or not station else "")))
         series = selection.but(stations=(station,) if station else selection.stations, method=method)
         shared = {"type": "scatter", "name": charts.text(name), "legendgroup": f"series-{number}"}
-        complete, partial = rows[rows["complete"] > 0], rows[rows["complete"] == 0]
         size = 9 if len(usable) < 40 else 5
-        if len(complete):
-            yield shared | _line(complete, step) | {"line": {"color": colour, "width": 1.5}}
-            points = _points(complete, series, name, "moths_per_night", "complete")
-            yield shared | points | {"marker": {"color": colour, "symbol": symbol, "size": size}}
-        if len(partial):
-            marker = {
-                "color": "#fff",
-                "symbol": "triangle-up",
-                "size": 10,
-                "line": {"color": colour, "width": 1.5},
-            }
-            points = _points(partial, series, name, "moths_per_partial_night", "partial")
-            yield shared | points | {"marker": marker, "showlegend": complete.empty}
+        for turn, (state, own) in enumerate(_marked(rows)):
+            if state == "complete":
+                yield shared | _line(own, step) | {"line": {"color": colour, "width": 1.5}}
+                marker = {"color": colour, "symbol": symbol, "size": size}
+            else:
+                outline = {"color": colour, "width": 1.5}
+                marker = {"color": "#fff", "symbol": HOLLOW_MARKS[state], "size": 10, "line": outline}
+            yield shared | _points(own, series, name, state) | {"marker": marker, "showlegend": not turn}
+
+
+def _marked(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """The rows that get a mark for each state of night. Partial ones stand in only for complete ones."""
+    for state, rate in RATES.items():
+        own = rows[rows[rate].notna() & ((rows["complete"] == 0) | (state != "partial"))]
+        if len(own):
+            yield state, own
 
 
 def _line(rows: pd.DataFrame, step: str) -> charts.Trace:
@@ -123,12 +135,13 @@ def _line(rows: pd.DataFrame, step: str) -> charts.Trace:
     return {"x": x, "y": y, "mode": "lines", "hoverinfo": "skip", "showlegend": False}
 
 
-def _points(rows: pd.DataFrame, series: Selection, name: str, value: str, state: str) -> charts.Trace:
-    periods = _periods(rows)
+def _points(rows: pd.DataFrame, series: Selection, name: str, state: str) -> charts.Trace:
+    periods, value, kind = _periods(rows), RATES[state], STATES[state].lower()
+    bound = "At least " if state == "unnameable" else ""
     amounts = [
-        f"{wording.counted(moths, 'moth')} on a {state} night"
+        f"{bound}{wording.counted(moths, 'moth')} on a {kind} night"
         if nights == 1
-        else f"{wording.number(moths)} a night over {nights:,} {state} nights"
+        else f"{bound}{wording.number(moths)} a night over {nights:,} {kind} nights"
         for moths, nights in zip(rows[value], rows[state], strict=True)
     ]
     return {

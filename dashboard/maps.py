@@ -22,7 +22,7 @@ SEA, LAND = "#e8f1f7", "#f7f5f0"
 
 
 def station_map(table: pd.DataFrame, addresses: Sequence[str], observations: pd.DataFrame) -> None:
-    """For rows of `by_station` with their `latitude` and `longitude`, and observations that have a place."""
+    """For rows of `by_station` with their place and `named_by_reviewers_alone`, and placed observations."""
     placed = table.assign(address=addresses).dropna(subset=AXES)
     points = pd.concat([placed[AXES], observations[AXES]]).astype(float).drop_duplicates()
     stretch = 1 / max(math.cos(math.radians(points["latitude"].mean())), 0.1)
@@ -31,14 +31,16 @@ def station_map(table: pd.DataFrame, addresses: Sequence[str], observations: pd.
     middle = np.array([points[axis].agg(["min", "max"]).mean() for axis in ("longitude", "latitude")])
     reach = np.array([(0.6 * width + 0.15 * span) * stretch, 0.6 * height + 0.15 * span])
     rate = placed["per_night"]
+    reviewed = (placed["named_by_reviewers_alone"] > 0) & ~(rate > 0)
     groups = (
         (
             "Recorded; area is moths per night",
             rate > 0,
             {"color": palette.BLUE, "opacity": 0.75, "line": {"color": "#fff", "width": 1}},
         ),
-        ("Not recorded", rate == 0, {"color": palette.INK, "symbol": "circle-open", "size": 8}),
-        ("No complete night", rate.isna(), {"color": palette.RED, "symbol": "x", "size": 7}),
+        ("Recorded by reviewers alone", reviewed, {"color": palette.BLUE, "symbol": "square", "size": 10}),
+        ("Not recorded", (rate == 0) & ~reviewed, {"color": palette.INK, "symbol": "circle-open", "size": 8}),
+        ("No complete night", rate.isna() & ~reviewed, {"color": palette.RED, "symbol": "x", "size": 7}),
     )
     coast = span >= COAST_FROM_SPAN
     traces = [_land(middle, 2.5 * span * np.array([stretch, 1]))] if coast else []
@@ -106,7 +108,11 @@ def station_hovers(rows: pd.DataFrame) -> charts.Trace:
         else "No complete night"
         for row in markup.records(rows)
     ]
-    return charts.hovers(rows["station"].tolist(), amounts)
+    reviewed = [
+        f"{wording.counted(moths, 'moth')} named by reviewers alone" if moths else ""
+        for moths in rows["named_by_reviewers_alone"]
+    ]
+    return charts.hovers(rows["station"].tolist(), amounts, reviewed)
 
 
 def _land(middle: NDArray, reach: NDArray) -> charts.Trace:

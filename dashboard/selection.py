@@ -48,7 +48,8 @@ class Selection:
 
     def nights(self, counts: Counts) -> pd.DataFrame:
         """Rows of `counts.nights` with the taxon's `count`, which is NaN where missing, and a `state`: the
-        status, or `unnameable` where that night's model could not have given the name."""
+        status, or `unnameable` where that night's model could not have given the name. A count on such a
+        night is what reviewers gave, and only a lower bound."""
         nights = counts.nights
         chosen = np.ones(len(nights), bool)
         if self.stations:
@@ -60,7 +61,7 @@ class Selection:
         if self.method:
             chosen &= (nights["method"] == self.method).to_numpy()
         rows = nights[chosen].assign(count=counts.nightly(self.taxon, self.exact)[chosen])
-        unnameable = rows["count"].isna() & (rows["status"] != "unusable")
+        unnameable = (rows["status"] != "unusable") & counts.unnameable(self.taxon)[chosen]
         return rows.assign(state=rows["status"].mask(unnameable, "unnameable"))
 
 
@@ -86,10 +87,9 @@ def by_station(nights: pd.DataFrame) -> pd.DataFrame:
     return table.astype({"moths": int}).reset_index()
 
 
-def named_by_reviewers_alone(counts: Counts, nights: pd.DataFrame, taxon: str) -> int:
-    """How many of these nights have the taxon although their model could not give that name."""
-    caught = nights.index[nights["count"] > 0]
-    return sum(int(caught.isin(rows).sum()) for rows, names in counts.vocabularies if taxon not in names)
+def named_by_reviewers_alone(nights: pd.DataFrame) -> pd.Series:
+    """The counts of the nights that have the taxon although their model could not give that name."""
+    return nights.loc[(nights["state"] == "unnameable") & (nights["count"] > 0), "count"]
 
 
 def photographed(nights: pd.DataFrame) -> list[StationNight]:

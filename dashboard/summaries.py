@@ -74,12 +74,11 @@ def unnamed_tile(selection: Selection, nights: pd.DataFrame) -> Tile:
     return Tile("Unnamed", wording.share(unnamed, moths), detail, address)
 
 
-def reviewers_only_notice(results: Results, selection: Selection, nights: pd.DataFrame) -> None:
-    if reviewed := named_by_reviewers_alone(results.counts, nights, selection.taxon):
+def reviewers_only_notice(results: Results, nights: pd.DataFrame) -> None:
+    if reviewed := len(named_by_reviewers_alone(nights)):
         markup.note(
             f"The model could not give this name on {wording.counted(reviewed, 'night')} with a catch, so "
-            "those have only the moths that reviewers gave it. Where they gave none, the night is missing, "
-            "not a zero, so nightly means may be too high. "
+            "those have only the moths that reviewers gave it. They are in the totals, but in no mean. "
             + (Markup() if results.public else anchor("Teach it to the model", "/teach")),
             "notice",
         )

@@ -69,15 +69,20 @@ class Counts:
         return replace(self, taxa=taxa, below={name: self.below.get(name, []) for name in taxa})
 
     def nightly(self, taxon: str, exact: bool = False) -> NDArray[np.float64]:
-        """With all below it, unless `exact`. NaN where a night is unusable or could not give the name."""
+        """With all below it, unless `exact`. NaN on an unusable night, and for an unnameable zero."""
         belongs = np.zeros(len(self.columns), np.int32)
         belongs[[one for one in self.below[taxon] if not exact or self.columns[one].name == taxon]] = 1
         found = (self.moths @ belongs).astype(float)
-        for rows, names in self.vocabularies:
-            if taxon not in names:
-                found[rows[found[rows] == 0]] = np.nan
+        found[self.unnameable(taxon) & (found == 0)] = np.nan
         found[(self.nights["status"] == "unusable").to_numpy()] = np.nan
         return found
+
+    def unnameable(self, taxon: str) -> NDArray[np.bool_]:
+        """The nights whose model could not give this name. Only reviewers can have given it there."""
+        barred = np.zeros(len(self.nights), bool)
+        for rows, names in self.vocabularies:
+            barred[rows] = taxon not in names
+        return barred
 
 
 @dataclass(frozen=True)

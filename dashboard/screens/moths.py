@@ -44,7 +44,7 @@ def draw(results: Results) -> None:
         summaries.effort_tile(selection, nights),
         summaries.unnamed_tile(selection, nights),
     )
-    summaries.reviewers_only_notice(results, selection, nights)
+    summaries.reviewers_only_notice(results, nights)
     every_night = "nights" in st.query_params or not (nights["count"] > 0).any() or selection.taxon == UNNAMED
     listed = (nights if every_night else nights[nights["count"] > 0]).sort_values(
         ["night", "count"], ascending=False

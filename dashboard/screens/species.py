@@ -24,7 +24,14 @@ from mothwatch.dashboard.abundance import abundance_card
 from mothwatch.dashboard.markup import Tile, anchor
 from mothwatch.dashboard.renaming import rename_form
 from mothwatch.dashboard.results import Results
-from mothwatch.dashboard.selection import Selection, by_station, by_taxon, names_below, photographed
+from mothwatch.dashboard.selection import (
+    Selection,
+    by_station,
+    by_taxon,
+    named_by_reviewers_alone,
+    names_below,
+    photographed,
+)
 from mothwatch.pipeline.population.survey import lineage
 from mothwatch.pipeline.population.trends import SPECIES_RANKS
 from mothwatch.storage.browse_counts import CAMERA
@@ -58,7 +65,11 @@ def draw(results: Results) -> None:
             markup.taxon_name(taxon), markup.joined(" · ", [*above, *whole]), wording.plain_name(taxon)
         )
     nights, trends = selection.nights(counts), results.trends(selection.stations)
+    reviewed = named_by_reviewers_alone(nights)
     stations = by_station(nights).join(counts.stations, on="station")
+    stations["named_by_reviewers_alone"] = (
+        stations["station"].map(reviewed.groupby(nights["station"]).sum()).fillna(0).astype(int)
+    )
     recorded = nights.loc[nights["count"] > 0, "station"].nunique()
     able = nights.loc[nights["count"].notna(), "station"].nunique()
     markup.tiles(
@@ -68,7 +79,7 @@ def draw(results: Results) -> None:
         summaries.effort_tile(selection, nights),
         summaries.unnamed_tile(selection, nights),
     )
-    summaries.reviewers_only_notice(results, selection, nights)
+    summaries.reviewers_only_notice(results, nights)
     abundance_card(selection, nights)
     corrected = st.container()
     if not results.public and taxon.name in results.own_names:
@@ -202,7 +213,7 @@ def _places(stations: pd.DataFrame, observed: pd.DataFrame, selection: Selection
             return maps.station_map(stations, addresses, observed)
         rows = stations.dropna(subset="per_night").nlargest(MOST_BARS, "per_night")
         if rows.empty:
-            return markup.note("No station has a complete night in this period.", "empty")
+            return markup.note("No station has a complete night that could give this name.", "empty")
         if len(rows) == MOST_BARS:
             markup.note(f"These are the {MOST_BARS} stations with the most.")
         trace = {

@@ -68,12 +68,15 @@ def test_means_rest_on_complete_nights_alone(home):
     ]
 
 
-def test_a_known_species_that_only_reviewers_could_give_is_noticed(tmp_path):
-    home = tabled(tmp_path, NIGHTS, [*ABUNDANCE, (4, "Noctua pronuba", "species", 1)])
-    counts = CountsReader(home).read()
-    for end, expected in ((night(3), 0), (night(5), 1)):
-        nights = Selection("Noctua pronuba", end=end).nights(counts)
-        assert named_by_reviewers_alone(counts, nights, "Noctua pronuba") == expected
+def test_a_name_that_only_reviewers_could_give_is_a_lower_bound_and_in_no_mean(tmp_path):
+    home = tabled(tmp_path, NIGHTS, [*ABUNDANCE, (4, "Noctua pronuba", "species", 9)])
+    selection = Selection("Noctua pronuba")
+    nights = selection.nights(CountsReader(home).read())
+    assert named_by_reviewers_alone(nights).tolist() == [9]
+    [month] = tally(nights, "M", apart=False).to_dict("records")
+    assert (month["moths_per_night"], month["least_per_unnameable_night"]) == (0.5, 4.5)
+    assert by_station(nights)["per_night"].tolist() == [0.5]
+    assert summaries.moths_tile(selection, nights).value == "110"
 
 
 def test_manual_counts_stand_beside_the_cameras_without_hiding_their_unnamed(home):
