@@ -13,10 +13,9 @@ from mothwatch.dashboard.pictures import for_the_screen
 from mothwatch.dashboard.review_cards import ShownCard, Taxa, title_of
 from mothwatch.dashboard.viewers import current_viewer
 from mothwatch.pipeline.vision.taxonomy import UNNAMED
-from mothwatch.storage.browse_record import reviewed_names
 from mothwatch.storage.home import Home
 from mothwatch.storage.observations import PHOTO, read_picture, remove_observation
-from mothwatch.storage.review_cards import confirmed_examples
+from mothwatch.storage.review_cards import confirmed_examples, reviewed_names
 
 EXAMPLES = 4
 PHOTO_SIDE = 640

@@ -19,14 +19,13 @@ from mothwatch.dashboard.viewers import current_viewer
 from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.storage import observations, verdicts
 from mothwatch.storage.home import Home, open_home
+from mothwatch.storage.review_cards import naming_actions
 from mothwatch.storage.review_taxa import match_taxon
-from mothwatch.storage.verdicts import Action, Ref
+from mothwatch.storage.verdicts import Ref
 
 Item = tuple[Ref, ...] | str
 """What one click names: an individual, a group of them, or an observation's id."""
 Batch = TypeVar("Batch")
-NOT_MOTHS = (verdicts.OTHER_INSECT, verdicts.FIXTURE)
-UNDO_REACH = 500
 LEFT_UNDONE = " What you asked for after it was left undone."
 
 
@@ -94,13 +93,8 @@ class Desk:
                 self.done = order.number
 
     def _carry_out(self, home: Home, order: Order, reviewer: str) -> str:
-        names = {
-            item: order.names[label] for item, label in list(self._labels.items()) if label in order.names
-        }
-        by_ref = {ref: name for item, name in names.items() if isinstance(item, tuple) for ref in item}
-        for item, label in list(self._labels.items()):
-            if label in order.left_out and isinstance(item, tuple):
-                by_ref.pop(item[0], None)
+        items = {label: item for item, label in list(self._labels.items())}
+        names = {items[label]: name for label, name in order.names.items() if label in items}
         match order.what:
             case "next":
                 self.turned += 1
@@ -109,32 +103,44 @@ class Desk:
                 observations.undo_observation_review(home, reviewer)
                 return "Your last review of observations is undone."
             case "undo":
-                if not (last := last_action(home, reviewer)):
+                if not (last := verdicts.last_standing_action(home, reviewer)):
                     raise MothwatchError("you have nothing to undo")
                 verdicts.undo(home, last.number, reviewer)
                 self.given.pop(last.number, None)
                 return f"Undone: {last.summary}."
             case "merge":
-                return f"{verdicts.merge(home, by_ref, reviewer).summary}."
-            case "morphospecies":
-                action = verdicts.name_as_morphospecies(home, by_ref, reviewer)
-            case "name" if not any(isinstance(item, str) for item in names):
-                action = verdicts.give_names(home, by_ref, reviewer)
-            case "name":
-                taxa = {
-                    name: None if name in NOT_MOTHS else match_taxon(home, name) for name in {*names.values()}
-                }
+                return f"{verdicts.merge(home, _by_ref(names), reviewer).summary}."
+            case "name" if any(isinstance(item, str) for item in names):
+                taxa = {name: match_taxon(home, name) for name in {*names.values()}}
                 given = {str(item): taxa[name] for item, name in names.items()}
                 observations.review_observations(home, given, reviewer)
                 return f"Reviewed {wording.counted(len(given), 'observation')}."
+        left_out = _by_ref({items[label]: "" for label in order.left_out if label in items})
+        settled = {ref for item in names for ref in self._named_elsewhere(home, item)}
+        by_ref = {
+            ref: name for ref, name in _by_ref(names).items() if not (ref in left_out or ref in settled)
+        }
+        if settled and not by_ref:
+            raise MothwatchError("these moths have been named elsewhere since the group was shown")
+        if order.what == "morphospecies":
+            action = verdicts.name_as_morphospecies(home, by_ref, reviewer)
+        else:
+            action = verdicts.give_names(home, by_ref, reviewer)
         self.given[action.number] = {item: action.taxon or name for item, name in names.items()}
-        return f"{action.summary}."
+        kept = f" Left as named elsewhere meanwhile: {wording.counted(len(settled), 'moth')}."
+        return f"{action.summary}.{kept if settled else ''}"
+
+    def _named_elsewhere(self, home: Home, item: Item) -> list[Ref]:
+        """A group does not show its members' later verdicts, so it must not overrule them."""
+        if isinstance(item, str) or len(item) == 1:
+            return []
+        return [
+            ref for ref, last in naming_actions(home, item).items() if item not in self.given.get(last, ())
+        ]
 
 
-def last_action(home: Home, reviewer: str) -> Action | None:
-    """What the undo key takes back."""
-    actions = verdicts.recent_actions(home, reviewer, UNDO_REACH)
-    return next((one for one in actions if one.what != "undo" and not one.undone), None)
+def _by_ref(names: dict[Item, str]) -> dict[Ref, str]:
+    return {ref: name for item, name in names.items() if isinstance(item, tuple) for ref in item}
 
 
 def open_desk() -> Desk:

@@ -40,7 +40,7 @@ def station_map(table: pd.DataFrame, addresses: Sequence[str], observations: pd.
         ),
         ("Recorded by reviewers alone", reviewed, {"color": palette.BLUE, "symbol": "square", "size": 10}),
         ("Not recorded", (rate == 0) & ~reviewed, {"color": palette.INK, "symbol": "circle-open", "size": 8}),
-        ("No complete night", rate.isna() & ~reviewed, {"color": palette.RED, "symbol": "x", "size": 7}),
+        ("No count", rate.isna() & ~reviewed, {"color": palette.RED, "symbol": "x", "size": 7}),
     )
     coast = span >= COAST_FROM_SPAN
     traces = [_land(middle, 2.5 * span * np.array([stretch, 1]))] if coast else []
@@ -105,7 +105,7 @@ def station_hovers(rows: pd.DataFrame) -> charts.Trace:
     amounts = [
         f"{wording.number(row['per_night'])} a night over {wording.counted(row['nights'], 'complete night')}"
         if row["nights"]
-        else "No complete night"
+        else "No complete night that could give this name"
         for row in markup.records(rows)
     ]
     reviewed = [

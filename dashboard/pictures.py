@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
 
+import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
@@ -116,14 +117,14 @@ def frame_with_boxes(
     width, height = frame["width"], frame["height"]
     boxes = [
         Shown(
-            individual_name(results.counts, box["kind"], box["taxon"]),
-            link_here(individual=box["individual"], frame=frame.name + 1),
-            box["individual"] == chosen,
-            kind=box["kind"],
-            place=place(box["x0"] / width, box["y0"] / height, box["x1"] / width, box["y1"] / height),
+            individual_name(results.counts, one.kind, one.taxon),
+            link_here(individual=one.individual, frame=frame.name + 1),
+            one.individual == chosen,
+            kind=one.kind,
+            place=place(*np.divide(one.box, (width, height, width, height))),
         )
-        for box in markup.records(read_boxes(results.home, station, night, frame["key"]))
-        if box["kind"] == "moth" or not results.public
+        for one in read_boxes(results.home, station, night, frame["key"])
+        if one.kind == "moth" or not results.public
     ]
     markup.show("frame", picture=picture, boxes=boxes, ratio=f"{width / height:.4f}", caption=caption)
 

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from mothwatch.dashboard import filters, markup
-from mothwatch.dashboard.desk import Desk, last_action
+from mothwatch.dashboard.desk import Desk
 from mothwatch.dashboard.links import link
 from mothwatch.dashboard.viewers import LONGEST_NAME, NAME, current_viewer
 from mothwatch.pipeline.vision.taxonomy import Taxon
@@ -13,6 +13,7 @@ from mothwatch.storage.browse_record import station_names
 from mothwatch.storage.home import Home
 from mothwatch.storage.review_cards import Scope
 from mothwatch.storage.review_taxa import known_taxa
+from mothwatch.storage.verdicts import last_standing_action
 
 TABS = {
     "groups": "Look-alike groups",
@@ -68,7 +69,7 @@ def toolbar(
     merges: bool = False,
     observations: bool = False,
 ) -> None:
-    last = None if observations else last_action(home, reviewer)
+    last = None if observations else last_standing_action(home, reviewer)
     markup.show("taxa", taxa=sorted(taxa.values(), key=lambda taxon: taxon.name.casefold()))
     markup.show(
         "toolbar",

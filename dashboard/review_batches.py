@@ -4,10 +4,9 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 from mothwatch.storage.browse_counts import results_version
-from mothwatch.storage.browse_record import Place, read_named
 from mothwatch.storage.home import Home
 from mothwatch.storage.review_cards import Card, Scope, read_cards
-from mothwatch.storage.review_queues import Queue, read_queue
+from mothwatch.storage.review_queues import Place, Queue, read_named, read_queue
 from mothwatch.storage.verdicts import Ref
 
 BATCH, GROUP_BATCH = 24, 120
@@ -48,7 +47,7 @@ def from_queue(home: Home, queue: Queue, scope: Scope, before: Batch | None) -> 
 def by_name(home: Home, kind: str, taxa: Sequence[str], scope: Scope, before: Batch | None) -> Batch:
     version, after = results_version(home), before.last if before else None
     places = read_named(home, kind, taxa, scope, after, BATCH)
-    refs = [Ref(place.station, place.night, place.individual) for place in places]
+    refs = [place.ref for place in places]
     return Batch(read_cards(home, refs), version, int(bool(after)), places[-1] if places else None)
 
 

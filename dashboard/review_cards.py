@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from mothwatch.dashboard import markup, pictures, wording
-from mothwatch.dashboard.desk import NOT_MOTHS, Item
+from mothwatch.dashboard.desk import Item
 from mothwatch.dashboard.links import link
 from mothwatch.dashboard.markup import anchor
+from mothwatch.pipeline.review.actions import NOT_A_MOTH, OTHER_INSECT
 from mothwatch.pipeline.vision.taxonomy import UNNAMED, Taxon
 from mothwatch.storage.home import Home
 from mothwatch.storage.observations import CROP, Observed, read_picture
 from mothwatch.storage.review_cards import Card
-from mothwatch.storage.verdicts import OTHER_INSECT
 
 Taxa = Mapping[str, Taxon]
 
@@ -35,7 +35,7 @@ class ShownCard:
 
 
 def title_of(name: str, taxa: Taxa) -> Markup:
-    if name in NOT_MOTHS:
+    if name in NOT_A_MOTH:
         return pictures.called(name, None)
     return pictures.called("moth", taxa.get(name) or Taxon(label="", name=name))
 

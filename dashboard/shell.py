@@ -126,7 +126,7 @@ def _draw(path: str) -> None:
             logging.getLogger(__name__).error("%s", error)
         # The cause names files and buckets, which are none of a stranger's business.
         cause = error if viewer.reviewer else "the server’s log has the cause"
-        markup.note(markup.message(f"The results cannot be read: {cause}"), "notice")
+        markup.note(markup.message(f"This page cannot be shown: {cause}"), "notice")
     markup.show(
         "footer", page=path, query=[(name, st.query_params.get_all(name)) for name in st.query_params]
     )

@@ -29,7 +29,7 @@ def teach_home(home: Home, reviewer: str, asked: Path | None = None) -> lessons.
     """Nothing changes for the home until the result is adopted."""
     home.require_results()
     with home.lock("teaching"):
-        folder = lessons.folder_in_use(home, asked) if asked else lessons.current_model_folder(home)
+        folder = lessons.folder_for_run(home, asked)
         in_use = load_model(folder, "cpu").fingerprint
         current = next((one for one in lessons.read_lessons(home) if one.fingerprint == in_use), None)
         folder = lessons.base_folder(home, current) if current else folder
@@ -39,13 +39,13 @@ def teach_home(home: Home, reviewer: str, asked: Path | None = None) -> lessons.
             raise MothwatchError(
                 f"the folder of the model {used} is not known; give it as `teach --model DIR`"
             )
-        material = read_material(home, base)
+        material = read_material(home, base, current)
         if not (examples := learnable(base, material.examples)):
             raise MothwatchError(_nothing_to_learn(material, base))
         number = lessons.next_lesson_number(home)
         model = taught_model(base, examples, material.crowds, f"{base.name} (taught {number})")
         known, taught = {taxon.name for taxon in base.taxa}, {one.taxon.name for one in examples}
-        comparison = compare(base, material.examples, material.crowds, current.last_action if current else -1)
+        comparison = compare(base, material.examples, material.crowds)
         lesson = lessons.Lesson(
             number=number,
             name=model.name,

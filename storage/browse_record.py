@@ -3,14 +3,13 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import NamedTuple
 
 import pandas as pd
 
+from mothwatch.pipeline.vision.findings import Box
 from mothwatch.storage.database import Connection, reading
 from mothwatch.storage.home import Home
 from mothwatch.storage.night_views import StationNight, narrowed
-from mothwatch.storage.review_cards import Scope
 
 OF_TAXA = "kind = 'moth' AND taxon IN (SELECT unnest($taxa::VARCHAR[]))"
 
@@ -35,55 +34,20 @@ class Crop:
 
 
 @dataclass(frozen=True)
+class Boxed:
+    individual: str
+    kind: str
+    taxon: str | None
+    box: Box
+
+
+@dataclass(frozen=True)
 class NightRecord:
     frames: pd.DataFrame
     """`key, digest, captured_at, problem, width, height, moths`, in the night's order."""
     individuals: pd.DataFrame
     """`individual, kind, taxon, rank, confidence, first_seen, last_seen, frames, reviewed`, as they came."""
     peaks: dict[str, int]
-
-
-class Place(NamedTuple):
-    """Where an individual comes in browsing: the latest night first, and each night as it passed."""
-
-    station: str
-    night: date
-    first_seen: datetime
-    individual: str
-
-    @property
-    def order(self) -> tuple[int, str, datetime, str]:
-        return -self.night.toordinal(), self.station, self.first_seen, self.individual
-
-
-def read_named(
-    home: Home, kind: str, taxa: Collection[str], scope: Scope, after: Place | None, most: int
-) -> list[Place]:
-    """The next individuals of this kind and, if they are moths, with these names."""
-    chosen = {"kind": kind, "taxa": list(taxa)}
-    nights = f"""
-        SELECT DISTINCT station, night FROM (
-            SELECT station, night FROM abundance WHERE $kind = 'moth' AND taxon IN (SELECT unnest($taxa))
-            UNION ALL SELECT station, night FROM nights WHERE $kind <> 'moth')
-        WHERE {scope.condition} AND (night < $night OR night = $night AND station >= $station)
-        ORDER BY night DESC, station LIMIT $most + 1"""
-    start = {"night": after.night if after else date.max, "station": after.station if after else ""}
-    with reading(home) as connection:
-        found = connection.execute(nights, chosen | start | {"most": most}).fetchall()
-    individuals = f"""SELECT station, night, coalesce(first_seen, night), individual FROM individuals
-                      WHERE kind = $kind AND (kind <> 'moth' OR {OF_TAXA})"""
-    with narrowed(home, found) as connection:
-        places = [Place(*row) for row in connection.execute(individuals, chosen).fetchall()]
-    return sorted((one for one in places if not after or one.order > after.order), key=lambda one: one.order)[
-        :most
-    ]
-
-
-def reviewed_names(home: Home) -> dict[str, int]:
-    """The names that reviewers have given, each with a number that changes when its moths do."""
-    query = "SELECT taxon, sum(hash(individual, action)) FROM reviewed WHERE reviewer NOT NULL GROUP BY taxon"
-    with reading(home) as connection:
-        return dict(connection.execute(query).fetchall())
 
 
 def station_names(home: Home) -> list[str]:
@@ -108,13 +72,13 @@ def read_night(home: Home, station: str, night: date) -> NightRecord:
         return NightRecord(frames, individuals, dict(connection.execute(query, [station, night]).fetchall()))
 
 
-def read_boxes(home: Home, station: str, night: date, key: str) -> pd.DataFrame:
-    """`individual, kind, taxon, x0, y0, x1, y1`, the largest first."""
-    query = """SELECT individual, kind, taxon, x0, y0, x1, y1
+def read_boxes(home: Home, station: str, night: date, key: str) -> list[Boxed]:
+    """The largest first."""
+    query = """SELECT individual, kind, taxon, row(x0, y0, x1, y1)
                FROM detections JOIN individuals USING (individual)
                WHERE key = ? ORDER BY (x1 - x0) * (y1 - y0) DESC"""
     with narrowed(home, [(station, night)]) as connection:
-        return connection.execute(query, [key]).df()
+        return [Boxed(*row) for row in connection.execute(query, [key]).fetchall()]
 
 
 def read_crops(

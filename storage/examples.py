@@ -14,7 +14,8 @@ from mothwatch.pipeline.vision.locality import Locality
 from mothwatch.pipeline.vision.model import Model
 from mothwatch.storage.database import Connection, reading
 from mothwatch.storage.home import Home
-from mothwatch.storage.observations import reviewed_observations
+from mothwatch.storage.lessons import Lesson
+from mothwatch.storage.observations import CROP, read_embedding, read_observations, read_picture
 from mothwatch.storage.record import known_stations
 from mothwatch.storage.review_cards import Scope
 from mothwatch.storage.review_looks import describe, unreviewed_moths
@@ -45,7 +46,8 @@ class Material:
     audited: int
 
 
-def read_material(home: Home, model: Model) -> Material:
+def read_material(home: Home, model: Model, current: Lesson | None) -> Material:
+    """`current` is the lesson in use, from which the examples given since are told apart."""
     stations = known_stations(home)
     with reading(home) as connection:
         names, last = Names(connection), last_action(connection)
@@ -63,14 +65,11 @@ def read_material(home: Home, model: Model) -> Material:
             )
             for ref, look, side in zip(named.refs, named.looks, named.sides, strict=True):
                 (name, action), locality = rows[ref], stations[station].locality(ref.night)
-                examples.append(
-                    Example(
-                        taxa[name], look, crowds[-1].common, side, locality, (str(ref.night), station), action
-                    )
-                )
+                night, is_new = (str(ref.night), station), not current or action > current.last_action
+                examples.append(Example(taxa[name], look, crowds[-1].common, side, locality, night, is_new))
         query = "SELECT count(reviewer) FILTER (kind <> 'moth'), count(*) FILTER (audited) FROM reviewed"
         (tallies,) = connection.execute(query).fetchall()
-    observed = _observed(home, model, names, last)
+    observed = _observed(home, model, names, current)
     return Material([*examples, *observed], crowds, last, len(rows) - len(examples), *tallies)
 
 
@@ -87,13 +86,17 @@ def _unreviewed(connection: Connection, home: Home, station: str, model: Model, 
     ).looks
 
 
-def _observed(home: Home, model: Model, names: Names, action: int) -> list[Example]:
+def _observed(home: Home, model: Model, names: Names, current: Lesson | None) -> list[Example]:
     examples = []
-    for one in reviewed_observations(home):
-        embedding = one.embedding
-        if one.encoder != model.encoder.fingerprint:
-            embedding = model.encoder.describe([decode(one.crop).pixels])[0].embedding
+    for one in read_observations(home):
+        if not (one.review and one.taxon):
+            continue
+        if one.saved.encoder == model.encoder.fingerprint:
+            embedding = read_embedding(home, one.id)
+        else:
+            embedding = model.encoder.describe([decode(read_picture(home, one.id, CROP)).pixels])[0].embedding
         (look,) = looks_of(model.head, embedding[None], np.ones(1, int))
-        locality = Locality(one.latitude, one.longitude)
-        examples.append(Example(names.taxon(one.taxon), look, 0.0, LARGEST_CROP, locality, None, action))
+        locality = Locality(one.saved.latitude, one.saved.longitude)
+        is_new = not current or one.review.at > current.at
+        examples.append(Example(names.taxon(one.taxon), look, 0.0, LARGEST_CROP, locality, None, is_new))
     return examples

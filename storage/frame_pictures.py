@@ -4,8 +4,8 @@ from datetime import date
 from functools import lru_cache
 
 from mothwatch.pipeline.captures.nights import digest
-from mothwatch.storage.database import reading
 from mothwatch.storage.home import Home
+from mothwatch.storage.night_views import narrowed
 from mothwatch.storage.sources import open_source
 
 _open_once = lru_cache(maxsize=8)(open_source)
@@ -16,9 +16,8 @@ def read_frame(home: Home, station: str, night: date, key: str) -> bytes | None:
 
     Raises MothwatchError where the source cannot be reached.
     """
-    with reading(home, station) as connection:
-        query = "SELECT source, digest FROM frames WHERE station = ? AND night = ? AND key = ?"
-        found = connection.execute(query, [station, night, key]).fetchall()
+    with narrowed(home, [(station, night)]) as connection:
+        found = connection.execute("SELECT source, digest FROM frames WHERE key = ?", [key]).fetchall()
     for source, expected in found:
         if (data := _open_once(source).read(key)) is not None and digest(data) == expected:
             return data

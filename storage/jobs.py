@@ -27,6 +27,10 @@ class Job(BaseModel, frozen=True):
     message: str = ""
     attempts: int = 0
 
+    @property
+    def is_open(self) -> bool:
+        return self.state in ("waiting", "running")
+
 
 def request_teaching(home: Home, reviewer: str) -> Job:
     return _request(home, "teach", None, reviewer)
@@ -46,7 +50,7 @@ def recent_jobs(home: Home, most: int = MOST_OPEN) -> list[Job]:
 
 def open_jobs(home: Home) -> list[Job]:
     """The oldest first."""
-    return [job for job in reversed(recent_jobs(home)) if job.state in ("waiting", "running")]
+    return [job for job in reversed(recent_jobs(home)) if job.is_open]
 
 
 def update_job(home: Home, job: Job, **changes: object) -> Job:

@@ -115,47 +115,58 @@ def asked_folder(asked: Path | None) -> Path:
 
 def folder_for_run(home: Home, asked: Path | None) -> Path:
     """A run that asks for none goes on with the home's model, since another would name all nights again."""
-    last = _last_asked(home)
-    if not asked and last and not (last / MANIFEST).exists() and not adopted_lesson(home):
-        raise MothwatchError(
-            f"{last}, the model of this home's nights, is gone; give --model DIR or --model {THE_SHIPPED_ONE}"
-        )
-    return folder_in_use(home, asked) if asked else current_model_folder(home)
-
-
-def folder_in_use(home: Home, asked: Path | None) -> Path:
-    """The adopted model stands in for the default one, and for the one that it was taught from.
-
-    Otherwise a nightly `run --model DIR` would quietly take back every adoption.
-    """
-    lesson, folder = adopted_lesson(home), asked_folder(asked)
-    if lesson and (
-        asked is None
-        or folder == base_folder(home, lesson)
-        or load_model(folder, "cpu").fingerprint == lesson.base
-    ):
-        return lesson_folder(home, lesson.number)
-    return folder
+    return _or_adopted(home, asked_folder(asked)) if asked else current_model_folder(home)
 
 
 def current_model_folder(home: Home) -> Path:
-    """That of the latest run or adoption."""
+    """That of the latest run or adoption. No other stands in for it, since it would give other names."""
     last = _last_asked(home)
-    return folder_in_use(home, last if last and (last / MANIFEST).exists() else None)
+    if (last / MANIFEST).exists():
+        return _or_adopted(home, last)
+    if lesson := adopted_lesson(home):
+        return lesson_folder(home, lesson.number)
+    raise MothwatchError(
+        f"{last}, the model of this home's nights, is gone; "
+        f"give --model DIR or --model {THE_SHIPPED_ONE} to the next run"
+    )
+
+
+def lesson_in_use(home: Home) -> Lesson | None:
+    """The adopted one, unless a run has asked for another model since."""
+    lesson = adopted_lesson(home)
+    return lesson if lesson and current_model_folder(home) == lesson_folder(home, lesson.number) else None
+
+
+def untaught_model_folder(home: Home) -> Path:
+    """What the next lesson would start from."""
+    return base_folder(home, lesson) if (lesson := lesson_in_use(home)) else current_model_folder(home)
+
+
+def is_taught_from(home: Home, lesson: Lesson, folder: Path) -> bool:
+    return folder == base_folder(home, lesson) or load_model(folder, "cpu").fingerprint == lesson.base
 
 
 def remember_model(home: Home, asked: Path) -> None:
     folder = asked_folder(asked)
     place = folder.relative_to(home.path).as_posix() if folder.is_relative_to(home.path) else str(folder)
-    if folder != (_last_asked(home) or SHIPPED):
+    if folder != _last_asked(home):
         now = AskedModel(folder=None if folder == SHIPPED else place)
         write_whole(_asked_path(home), now.model_dump_json().encode())
 
 
-def _last_asked(home: Home) -> Path | None:
+def _or_adopted(home: Home, folder: Path) -> Path:
+    """The adopted model stands in for the one that it was taught from.
+
+    Otherwise a nightly `run --model DIR` would quietly take back every adoption.
+    """
+    lesson = adopted_lesson(home)
+    return lesson_folder(home, lesson.number) if lesson and is_taught_from(home, lesson, folder) else folder
+
+
+def _last_asked(home: Home) -> Path:
     path = _asked_path(home)
     folder = read_stored(path, AskedModel).folder if path.exists() else None
-    return home.path / folder if folder else None
+    return home.path / folder if folder else SHIPPED
 
 
 def _adopted_in_turn(home: Home) -> list[int | None]:

@@ -7,23 +7,23 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.pipeline.vision.findings import Box
 from mothwatch.pipeline.vision.taxonomy import Taxon
-from mothwatch.storage.files import write_whole
-from mothwatch.storage.home import Home, create_home, refuse_newer
+from mothwatch.storage.files import Stored, numbers_in, read_stored, write_whole
+from mothwatch.storage.home import Home, create_home
 
 RECORD, PHOTO, CROP, EMBEDDING = ".json", ".photo.jpg", ".crop.jpg", ".embedding"
 
 
 class Stamped(BaseModel, frozen=True):
-    format: int = 1
+    format: Literal[1] = 1
     at: datetime = Field(default_factory=lambda: datetime.now(UTC))
 
 
@@ -59,19 +59,11 @@ class Observed:
     saved: Observation
     taxon: Taxon | None
     """None for what is no moth."""
-    reviewer: str | None
+    review: Review | None
 
-
-@dataclass(frozen=True)
-class ReviewedObservation:
-    id: str
-    day: date
-    taxon: Taxon
-    latitude: float | None
-    longitude: float | None
-    crop: bytes
-    encoder: str
-    embedding: NDArray[np.float16]
+    @property
+    def reviewer(self) -> str | None:
+        return self.review.reviewer if self.review else None
 
 
 def save_observation(
@@ -115,9 +107,7 @@ def undo_observation_review(home: Home, reviewer: str) -> None:
 def read_observations(home: Home) -> list[Observed]:
     """The newest first."""
     verdicts = {
-        name: (taxon, review.reviewer)
-        for review in _standing(home).values()
-        for name, taxon in review.names.items()
+        name: (taxon, review) for review in _standing(home).values() for name, taxon in review.names.items()
     }
     observed = []
     for path in _folder(home).glob(f"o*{RECORD}"):
@@ -127,22 +117,8 @@ def read_observations(home: Home) -> list[Observed]:
     return sorted(observed, key=lambda one: one.saved.at, reverse=True)
 
 
-def reviewed_observations(home: Home) -> list[ReviewedObservation]:
-    """Those that a model may learn from."""
-    return [
-        ReviewedObservation(
-            one.id,
-            one.saved.day,
-            one.taxon,
-            one.saved.latitude,
-            one.saved.longitude,
-            read_picture(home, one.id, CROP),
-            one.saved.encoder,
-            np.frombuffer(_file(home, one.id, EMBEDDING).read_bytes(), "<f2"),
-        )
-        for one in read_observations(home)
-        if one.reviewer and one.taxon
-    ]
+def read_embedding(home: Home, name: str) -> NDArray[np.float16]:
+    return np.frombuffer(_file(home, name, EMBEDDING).read_bytes(), "<f2")
 
 
 def read_picture(home: Home, name: str, ending: str) -> bytes:
@@ -153,39 +129,35 @@ def observations_version(home: Home) -> Hashable:
     """Changes with each observation and review, and opens no file."""
     if not _folder(home).exists():
         return None
-    return _folder(home).stat().st_mtime_ns, len(_review_files(home))
+    return _folder(home).stat().st_mtime_ns, len(_review_numbers(home))
 
 
 def _standing(home: Home) -> dict[int, Review]:
-    reviews = {int(path.stem): _read(Review, path) for path in _review_files(home)}
+    reviews = {number: _read(Review, _review_file(home, number)) for number in _review_numbers(home)}
     undone = {review.undoes for review in reviews.values()}
     return {number: one for number, one in reviews.items() if one.names and number not in undone}
 
 
 def _append(home: Home, review: Review) -> None:
-    number = 1 + max((int(path.stem) for path in _review_files(home)), default=0)
-    write_whole(_folder(home) / "reviews" / f"{number:08}{RECORD}", review.model_dump_json().encode())
+    number = 1 + max(_review_numbers(home), default=0)
+    write_whole(_review_file(home, number), review.model_dump_json().encode())
 
 
-def _review_files(home: Home) -> list[Path]:
-    return sorted(_folder(home).glob(f"reviews/{'[0-9]' * 8}{RECORD}"))
+def _review_numbers(home: Home) -> list[int]:
+    return numbers_in(_folder(home) / "reviews")
 
 
-Stored = TypeVar("Stored", bound=Stamped)
+def _review_file(home: Home, number: int) -> Path:
+    return _folder(home) / "reviews" / f"{number:08}{RECORD}"
 
 
 def _read(kind: type[Stored], path: Path) -> Stored:
-    return _parse(kind, path, path.stat().st_mtime_ns)  # type: ignore[return-value]
+    return _read_once(kind, path, path.stat().st_mtime_ns)
 
 
 @lru_cache(maxsize=100_000)
-def _parse(kind: type[Stamped], path: Path, written: int) -> Stamped:
-    data = path.read_bytes()
-    try:
-        refuse_newer(Stamped.model_validate_json(data).format, path)
-        return kind.model_validate_json(data)
-    except ValidationError as error:
-        raise MothwatchError(f"{path} is damaged; restore it from a backup") from error
+def _read_once(kind: type[BaseModel], path: Path, written: int) -> Any:
+    return read_stored(path, kind)
 
 
 def _file(home: Home, name: str, ending: str) -> Path:

@@ -87,6 +87,22 @@ def confirmed_examples(home: Home, taxon: str, most: int = 6) -> list[Card]:
         )
 
 
+def reviewed_names(home: Home) -> dict[str, int]:
+    """The names that reviewers have given, each with a number that changes when its moths do."""
+    query = "SELECT taxon, sum(hash(individual, action)) FROM reviewed WHERE reviewer NOT NULL GROUP BY taxon"
+    with reading(home) as connection:
+        return dict(connection.execute(query).fetchall())
+
+
+def naming_actions(home: Home, refs: Sequence[Ref]) -> dict[Ref, int]:
+    """The action that named each one last. Those without a verdict are left out."""
+    query = """SELECT station, night, individual, action FROM reviewed
+               SEMI JOIN wanted USING (station, night, individual) WHERE action NOT NULL"""
+    with reading(home) as connection:
+        connection.register("wanted", _as_table(refs))
+        return {Ref(*row[:3]): row[3] for row in connection.execute(query).fetchall()}
+
+
 def read_track(home: Home, ref: Ref) -> list[Sighting]:
     query = """SELECT key, captured_at, row(x0, y0, x1, y1) FROM detections JOIN frames USING (key)
                WHERE individual = ? ORDER BY position"""
@@ -98,7 +114,7 @@ def cards_of(connection: Connection, home: Home, refs: Sequence[Ref]) -> list[Ca
     if not refs:
         return []
     narrow(connection, home, {(ref.station, ref.night) for ref in refs}, ["individuals"])
-    connection.register("wanted", as_table(refs))
+    connection.register("wanted", _as_table(refs))
     query = """SELECT i.*, model_fingerprint, coalesce(species_named, true) AS species_named, checklist
                FROM individuals i SEMI JOIN wanted USING (station, night, individual)
                LEFT JOIN nights USING (station, night)"""
@@ -123,7 +139,7 @@ def kept_views(
     connection: Connection, home: Home, refs: Sequence[Ref], columns: Sequence[str]
 ) -> dict[Ref, list[dict]]:
     """Those columns of each individual's rows in `views`, best first, from their row groups alone."""
-    connection.register("wanted", as_table(refs))
+    connection.register("wanted", _as_table(refs))
     query = """SELECT station, night, track, key, individual, view FROM regrouped
                SEMI JOIN wanted USING (station, night, individual) WHERE view NOT NULL"""
     moved: dict[StationNight, dict[tuple[str, str], tuple[str, int]]] = defaultdict(dict)
@@ -149,6 +165,6 @@ def kept_views(
     }
 
 
-def as_table(refs: Sequence[Ref]) -> pa.Table:
+def _as_table(refs: Sequence[Ref]) -> pa.Table:
     schema = pa.schema({"station": pa.string(), "night": pa.date32(), "individual": pa.string()})
     return pa.table({name: [getattr(ref, name) for ref in refs] for name in schema.names}, schema)

@@ -1,17 +1,17 @@
 """What waits for a reviewer. The tables choose the nights, so only a page's worth of files is opened."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from datetime import date
-from itertools import islice
-from typing import Literal
+from datetime import date, datetime
+from itertools import dropwhile, islice
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from mothwatch.pipeline.review.seasonality import WEEKS, out_of_season
 from mothwatch.storage.audit_draws import draw
-from mothwatch.storage.database import Connection, reading
+from mothwatch.storage.database import Connection, literal, reading
 from mothwatch.storage.home import Home
 from mothwatch.storage.imported_counts import show_imports
 from mothwatch.storage.night_views import narrow
@@ -29,6 +29,17 @@ SURE = 0.9
 FIRST_NIGHTS_OPENED, MOST_NIGHTS_OPENED = 4, 128
 OF_SPECIES = "rank IN ('species', 'complex')"
 WEEK = f"least((dayofyear(night) - 1) // 7, {WEEKS - 1})"
+
+
+class Place(NamedTuple):
+    """Where an individual comes in browsing: the latest night first, and each night as it passed."""
+
+    ref: Ref
+    first_seen: datetime
+
+    @property
+    def order(self) -> tuple[int, str, datetime, str]:
+        return -self.ref.night.toordinal(), self.ref.station, self.first_seen, self.ref.individual
 
 
 def read_queue(
@@ -52,6 +63,24 @@ def read_unreviewed(home: Home, scope: Scope, most: int) -> list[Card]:
     with reading(home) as connection:
         rows = waiting_in(connection, home, newest_first(connection, "FROM abundance", scope), query)
         return cards_of(connection, home, [Ref(*row) for row in islice(rows, most)])
+
+
+def read_named(
+    home: Home, kind: str, taxa: Collection[str], scope: Scope, after: Place | None, most: int
+) -> list[Place]:
+    """The next individuals of this kind and, if they are moths, with these names, reviewed or not."""
+    named = "taxon IN (FROM chosen)"
+    # No table tells which nights had other insects, so all are searched until there are enough.
+    nights, wanted = (f"FROM abundance WHERE {named}", named) if kind == "moth" else ("FROM nights", "true")
+    query = f"""SELECT station, night, individual, coalesce(first_seen, night) AS seen FROM individuals
+                WHERE kind = {literal(kind)} AND {wanted} ORDER BY night DESC, station, seen, individual"""
+    if after:
+        scope = replace(scope, last=after.ref.night)
+    with reading(home) as connection:
+        connection.execute("CREATE TEMP TABLE chosen AS SELECT unnest(?::VARCHAR[])", [list(taxa)])
+        rows = waiting_in(connection, home, newest_first(connection, nights, scope), query)
+        places = (Place(Ref(*row[:3]), row[3]) for row in rows)
+        return list(islice(dropwhile(lambda place: after and place.order <= after.order, places), most))
 
 
 def waiting_in(

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 
 from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.pipeline.population.names import NameIndex, spelling
@@ -31,9 +30,8 @@ class Names:
     """Reads what reviewers type. A taxon that it returns has a `label` unless a reviewer brought it in."""
 
     def __init__(self, connection: Connection) -> None:
-        home_taxa = taxa_from(connection, f"SELECT {TAXON_FIELDS} FROM taxa ORDER BY taxon")
-        self._own = {name for (name,) in connection.execute(f"SELECT taxon FROM taxa WHERE {OWN}").fetchall()}
-        self._index = NameIndex([*home_taxa, *model_taxa()])
+        self._own = {taxon.name for taxon in _home_taxa(connection, OWN)}
+        self._index = NameIndex([*_home_taxa(connection), *model_taxa()])
         self._renamed = {spelling(old): new.name for old, new in renames(connection).items()}
 
     def read(self, given: str | Taxon, follow_renames: bool = True) -> Taxon | str:
@@ -100,22 +98,25 @@ def next_morphospecies(connection: Connection) -> Taxon:
 
 def known_taxa(home: Home) -> list[Taxon]:
     with reading(home) as connection:
-        index = NameIndex(taxa_from(connection, f"SELECT {TAXON_FIELDS} FROM taxa ORDER BY taxon"))
+        index = NameIndex(_home_taxa(connection))
     return sorted(index.by_name.values(), key=lambda taxon: taxon.name)
 
 
 def own_taxa(home: Home) -> list[Taxon]:
     with reading(home) as connection:
-        return taxa_from(connection, f"SELECT {TAXON_FIELDS} FROM taxa WHERE {OWN} ORDER BY taxon")
+        return _home_taxa(connection, OWN)
 
 
-def match_taxon(home: Home, text: str) -> Taxon:
-    return match_taxa(home, [text])[0]
-
-
-def match_taxa(home: Home, names: Iterable[str | Taxon]) -> list[Taxon]:
+def match_taxon(home: Home, text: str) -> Taxon | None:
+    """None for what is no moth."""
     with reading(home) as connection:
-        return list(map(Names(connection).taxon, names))
+        names = Names(connection)
+    names.refuse_replaced(text)
+    return None if isinstance(taxon := names.read(text), str) else taxon
+
+
+def _home_taxa(connection: Connection, condition: str = "true") -> list[Taxon]:
+    return taxa_from(connection, f"SELECT {TAXON_FIELDS} FROM taxa WHERE {condition} ORDER BY taxon")
 
 
 def _conventional(text: str) -> str:

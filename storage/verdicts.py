@@ -23,6 +23,8 @@ from mothwatch.storage.review_taxa import Names, next_morphospecies, plain_text
 from mothwatch.storage.reviewed_nights import catch_up, resolved_nights
 from mothwatch.storage.verdict_log import append_entry
 
+UNDOABLE = "what <> 'undo' AND NOT undone"
+
 
 @dataclass(frozen=True)
 class Ref:
@@ -43,12 +45,9 @@ class Naming:
 @dataclass(frozen=True)
 class Action:
     number: int
-    reviewer: str
-    at: datetime
     what: What
     individuals: int
     taxon: str | None
-    undone: bool
     old_name: str | None = None
     undoes: int | None = None
 
@@ -140,16 +139,17 @@ def merge(home: Home, refs: Collection[Ref], reviewer: str) -> Action:
 def undo(home: Home, action: int, reviewer: str) -> Action:
     """The action stays in the record, and no longer counts."""
     with acting(home) as connection:
-        found = _actions(connection, "action = ?", [action])
-        if not found or found[0].what == "undo" or found[0].undone:
+        if not _last_action(connection, f"action = ? AND {UNDOABLE}", action):
             raise MothwatchError(f"there is no action {action} left to undo")
         return _record(connection, home, "undo", reviewer, undoes=action)
 
 
-def recent_actions(home: Home, reviewer: str | None = None, most: int = 20) -> list[Action]:
+def last_standing_action(home: Home, reviewer: str) -> Action | None:
+    """What this reviewer's next undo takes back."""
     with reading(home) as connection:
-        name = reviewer and plain_text(reviewer, "reviewer's name")
-        return _actions(connection, "reviewer = coalesce(?, reviewer)", [name], most)
+        return _last_action(
+            connection, f"reviewer = ? AND {UNDOABLE}", plain_text(reviewer, "reviewer's name")
+        )
 
 
 @contextmanager
@@ -227,11 +227,13 @@ def _record(connection: Connection, home: Home, what: What, reviewer: str, **con
     )
     number = append_entry(connection, home, entry)
     catch_up(connection, home)
-    return _actions(connection, "action = ?", [number])[0]
+    action = _last_action(connection, "action = ?", number)
+    assert action
+    return action
 
 
-def _actions(connection: Connection, condition: str, values: list, most: int = 1) -> list[Action]:
-    query = f"""SELECT action, reviewer, given_utc, what, individuals, name, undone, old_name, undoes
-                FROM actions WHERE {condition} ORDER BY action DESC LIMIT {most:d}"""
-    rows = connection.execute(query, values).fetchall()
-    return [Action(number, reviewer, at.replace(tzinfo=UTC), *rest) for number, reviewer, at, *rest in rows]
+def _last_action(connection: Connection, condition: str, value: object) -> Action | None:
+    query = f"""SELECT action, what, individuals, name, old_name, undoes FROM actions
+                WHERE {condition} ORDER BY action DESC LIMIT 1"""
+    row = connection.execute(query, [value]).fetchone()
+    return Action(*row) if row else None

@@ -9,7 +9,7 @@ import streamlit as st
 from markupsafe import Markup
 
 from mothwatch.dashboard import filters, markup, review_bar, wording
-from mothwatch.dashboard.desk import NOT_MOTHS, Desk, open_desk, take_orders
+from mothwatch.dashboard.desk import Desk, open_desk, take_orders
 from mothwatch.dashboard.links import link
 from mothwatch.dashboard.markup import anchor
 from mothwatch.dashboard.pictures import for_the_screen
@@ -17,6 +17,7 @@ from mothwatch.dashboard.renaming import own_names_card
 from mothwatch.dashboard.review_cards import Taxa, title_of
 from mothwatch.dashboard.selection import Selection
 from mothwatch.pipeline.captures.nights import fingerprint
+from mothwatch.pipeline.review.actions import NOT_A_MOTH
 from mothwatch.storage.browse_counts import results_version
 from mothwatch.storage.home import Home
 from mothwatch.storage.review_cards import Scope, read_cards
@@ -111,7 +112,7 @@ def _shown(desk: Desk, group: Group, shown: dict[Ref, str], taxa: Taxa) -> Shown
     title: object = moths
     if name := desk.name_of(item):
         title = "✓ " + title_of(name, taxa)
-        if name not in NOT_MOTHS and name in taxa:
+        if name not in NOT_A_MOTH and name in taxa:
             details += [anchor("Chart it", link("species", taxon=name)), anchor("Teach the model", "/teach")]
     return ShownGroup(desk.label(item), title, markup.joined(" · ", details), pictures, bool(name))
 

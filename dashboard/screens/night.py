@@ -251,23 +251,23 @@ def _individuals(
         for other, label in KINDS.items()
         if other == "moth" or not results.public
     ]
-    toggle = link_here(parts="off" if with_parts else None)
-    choices.append(anchor("Hide the parts" if with_parts else "Show the parts", toggle, stay=True))
+    ordered = rows.assign(unnamed=rows["taxon"] == UNNAMED).sort_values(["unnamed", "taxon"], kind="stable")
+    page, pager = markup.paged(ordered, CROPS_PER_PAGE)
+    crops = read_crops(results.home, station, night, page["individual"].tolist()) if len(page) else []
+    explanation = "Each one’s best view."
+    if any(crop.parts for crop in crops):
+        explanation += " The yellow outlines are the parts that its name was judged by." * with_parts
+        toggle = link_here(parts="off" if with_parts else None)
+        choices.append(anchor("Hide the parts" if with_parts else "Show the parts", toggle, stay=True))
     if len(rows) and not results.public:
         these = Selection(taxon or UNNAMED, (station,), night, night, exact=bool(taxon) and exact)
         choices.append(
             anchor("Review or merge these", these.review_link() + f"&kind={kind}" * (kind != "moth"))
         )
-    explanation = "Each one’s best view. The yellow outlines are the parts that its name was judged by."
     with markup.card("individuals", title, explanation):
         markup.chips(choices)
         if rows.empty:
             return markup.note("None was seen on this night.", "empty")
-        ordered = rows.assign(unnamed=rows["taxon"] == UNNAMED).sort_values(
-            ["unnamed", "taxon"], kind="stable"
-        )
-        page, pager = markup.paged(ordered, CROPS_PER_PAGE)
-        crops = read_crops(results.home, station, night, page["individual"].tolist())
         pictures.night_gallery(counts, crops, chosen, with_parts)
         if pager:
             markup.note(pager)

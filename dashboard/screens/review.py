@@ -2,23 +2,25 @@
 
 from collections.abc import Hashable, Sequence
 from functools import partial
+from typing import cast
 
 import streamlit as st
 from markupsafe import Markup
 
 from mothwatch.dashboard import audit_views, filters, markup, review_bar, review_batches, wording
 from mothwatch.dashboard.comparing import comparison_card
-from mothwatch.dashboard.desk import NOT_MOTHS, Desk, open_desk, take_orders
+from mothwatch.dashboard.desk import Desk, open_desk, take_orders
 from mothwatch.dashboard.filters import UnknownFilter
 from mothwatch.dashboard.links import link, link_here
 from mothwatch.dashboard.markup import anchor
 from mothwatch.dashboard.review_cards import ShownCard, Taxa, of_individual, of_observation
 from mothwatch.dashboard.screens import groups
 from mothwatch.pipeline.population.survey import lineage
+from mothwatch.pipeline.review.actions import NOT_A_MOTH
 from mothwatch.storage.browse_observations import current_observations
 from mothwatch.storage.home import Home
 from mothwatch.storage.review_cards import EVERYWHERE
-from mothwatch.storage.review_queues import QUEUES
+from mothwatch.storage.review_queues import QUEUES, Queue
 from mothwatch.storage.verdicts import Ref
 
 EXPLANATIONS = {
@@ -73,10 +75,12 @@ def _individuals(home: Home, desk: Desk, queue: str, taxa: Taxa) -> tuple[list[S
             kind, names = _names(taxa) if queue == "names" else ("", [])
             scope = review_bar.scope(home)
         topic = (queue, kind, st.query_params.get("taxon"), "exact" in st.query_params, scope)
-        read = partial(review_batches.by_name, home, kind, names, scope)
-        for listed in QUEUES.keys() & {queue}:
-            read = partial(review_batches.from_queue, home, listed, scope)
-    batch = desk.batch(topic, read)
+        if queue == "names":
+            read = partial(review_batches.by_name, home, kind, names, scope)
+        else:
+            read = partial(review_batches.from_queue, home, cast(Queue, queue), scope)
+    with st.spinner("Looking through the nights"):
+        batch = desk.batch(topic, read)
     if queue == "audit":
         cards = [of_individual(card, taxa, desk.name_of((card.ref,))) for card in batch.drawn]
     else:
@@ -88,7 +92,7 @@ def _individuals(home: Home, desk: Desk, queue: str, taxa: Taxa) -> tuple[list[S
 
 
 def _names(taxa: Taxa) -> tuple[str, list[str]]:
-    if kind := filters.asked_one("kind", NOT_MOTHS):
+    if kind := filters.asked_one("kind", NOT_A_MOTH):
         markup.note(f"{wording.KINDS[kind]}s. " + anchor("Show the moths", link_here(kind=None)))
         return kind, []
     exact = "exact" in st.query_params

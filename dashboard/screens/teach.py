@@ -10,10 +10,20 @@ from mothwatch.dashboard import markup, review_bar, wording
 from mothwatch.dashboard.links import link
 from mothwatch.dashboard.markup import Column, Tile, anchor
 from mothwatch.dashboard.review_cards import Taxa, title_of
+from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.pipeline.review.comparison import Comparison, Score
+from mothwatch.pipeline.vision.model import Model
 from mothwatch.storage.home import Home
-from mothwatch.storage.jobs import Job, recent_jobs, request_adoption, request_teaching
-from mothwatch.storage.lessons import Lesson, adopted_lesson, lesson_before, read_lessons
+from mothwatch.storage.jobs import open_jobs, recent_jobs, request_adoption, request_teaching
+from mothwatch.storage.lessons import (
+    Lesson,
+    is_taught_from,
+    lesson_before,
+    lesson_in_use,
+    read_lessons,
+    untaught_model_folder,
+)
+from mothwatch.storage.models import load_model
 
 UNTAUGHT = "the untaught model"
 OUTCOMES = ("right", "wrong", "unnamed")
@@ -26,15 +36,15 @@ def draw(home: Home, reviewer: str) -> None:
         "Teach the model",
         "It learns from the names that reviewers have given. Nothing changes until you adopt the result.",
     )
-    jobs, lessons, adopted = recent_jobs(home), read_lessons(home), adopted_lesson(home)
-    busy = any(map(_is_open, jobs))
+    jobs, lessons, adopted = recent_jobs(home), read_lessons(home), lesson_in_use(home)
+    busy = any(job.is_open for job in jobs)
+    untaught = untaught_model_folder(home)
+    model = load_model(untaught, "cpu")
     left, right = st.columns(2)
-    with left, markup.card("teach", "Learn from the verdicts", _advice()):
-        if st.button("Teach", type="primary", key="teach", disabled=busy):
-            request_teaching(home, reviewer)
-            st.rerun()
+    with left:
+        _teaching(home, model, reviewer, busy)
     with right:
-        _in_use(home, adopted, reviewer, busy)
+        _in_use(home, model, adopted, reviewer, busy)
     if busy:
         _progress(home)
     elif jobs and jobs[0].state == "failed":
@@ -42,10 +52,23 @@ def draw(home: Home, reviewer: str) -> None:
         markup.note(markup.message(f"{failure}: {jobs[0].message}"), "notice")
     elif jobs and jobs[0].what == "adopt":
         markup.note(markup.message(jobs[0].message) + " " + anchor("See the charts", "/species"), "done")
-    if lessons:
+    # Adopting a lesson of an earlier model would take the home back to that model.
+    if lessons and is_taught_from(home, lessons[0], untaught):
         _lesson(home, lessons[0], adopted, reviewer, busy)
     if len(lessons) > 1:
         _history(lessons, adopted)
+
+
+def _teaching(home: Home, model: Model, reviewer: str, busy: bool) -> None:
+    try:
+        model.head.require_class_means()
+    except MothwatchError as cause:
+        with markup.card("teach", "This model cannot be taught", "Verdicts still correct its counts."):
+            return markup.note(markup.message(str(cause)[:1].upper() + str(cause)[1:]), "notice")
+    with markup.card("teach", "Learn from the verdicts", _advice()):
+        if st.button("Teach", type="primary", key="teach", disabled=busy):
+            request_teaching(home, reviewer)
+            st.rerun()
 
 
 def _advice() -> Markup:
@@ -58,13 +81,10 @@ def _advice() -> Markup:
     )
 
 
-def _is_open(job: Job) -> bool:
-    return job.state in ("waiting", "running")
-
-
-def _in_use(home: Home, adopted: Lesson | None, reviewer: str, busy: bool) -> None:
+def _in_use(home: Home, untaught: Model, adopted: Lesson | None, reviewer: str, busy: bool) -> None:
     if not adopted:
-        with markup.card("in-use", f"In use: {UNTAUGHT}", "It knows only the species that it came with."):
+        explanation = f"“{untaught.name}” knows only the {len(untaught.taxa):,} kinds that it came with."
+        with markup.card("in-use", f"In use: {UNTAUGHT}", explanation):
             return
     explanation = (
         f"{_origin(adopted)}. Going back gives the moths their earlier names again, and keeps every verdict."
@@ -79,16 +99,16 @@ def _in_use(home: Home, adopted: Lesson | None, reviewer: str, busy: bool) -> No
 
 @st.fragment(run_every=POLL_SECONDS)
 def _progress(home: Home) -> None:
-    if not (jobs := [job for job in recent_jobs(home) if _is_open(job)]):
+    if not (jobs := open_jobs(home)):
         st.rerun()
-    job = jobs[-1]
+    job = jobs[0]
     work = "Teaching" if job.what == "teach" else "Giving the moths of all nights their new names"
     state = "has begun" if job.state == "running" else "is about to begin"
     markup.note(f"{work} {state}. You may leave this page meanwhile.", "working")
 
 
 def _origin(lesson: Lesson) -> str:
-    sources = wording.counted(lesson.examples, "named moth")
+    sources = wording.counted(lesson.examples - lesson.observations, "named moth")
     if lesson.observations:
         sources += f" and {wording.counted(lesson.observations, 'observation')}"
     return f"Taught by {lesson.reviewer} on {wording.day(lesson.at.astimezone())}, from {sources}"

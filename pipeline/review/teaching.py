@@ -41,7 +41,8 @@ class Example:
     locality: Locality
     night: tuple[str, str] | None
     """None for an observation, which is learnt from and never scored."""
-    action: int
+    is_new: bool
+    """Whether it has come since the model in use was taught."""
 
 
 def taught_model(base: Model, examples: Sequence[Example], crowds: Sequence[Crowds], name: str) -> Model:
@@ -74,13 +75,8 @@ def learnable(base: Model, examples: Sequence[Example]) -> list[Example]:
     return [one for own in _by_class(base, examples).values() for one in own]
 
 
-def compare(
-    base: Model, examples: Sequence[Example], crowds: Sequence[Crowds], current_up_to: int
-) -> Comparison:
-    """Both models are taught again without the nights that they are scored on.
-
-    The current one learns from the actions up to `current_up_to`, as it did.
-    """
+def compare(base: Model, examples: Sequence[Example], crowds: Sequence[Crowds]) -> Comparison:
+    """The model in use and the new one are both taught again, without the nights that they are scored on."""
     nights = sorted({one.night for one in examples if one.night})
     if len(nights) < 2:
         return Comparison()
@@ -89,7 +85,7 @@ def compare(
     for fold in set(fold_of.values()):
         held_out = [one for one in examples if one.night and fold_of[one.night] == fold]
         rest = [one for one in examples if not one.night or fold_of[one.night] != fold]
-        for side, known in enumerate(([one for one in rest if one.action <= current_up_to], rest)):
+        for side, known in enumerate(([one for one in rest if not one.is_new], rest)):
             for one, outcome in _scored(taught_model(base, known, crowds, base.name), held_out):
                 outcomes.setdefault(one.taxon.name, ([], []))[side].append(outcome)
     current, taught = (Score.of([one for own in outcomes.values() for one in own[side]]) for side in (0, 1))

@@ -2,6 +2,7 @@
 
 import io
 from datetime import date
+from urllib.parse import urlsplit
 
 import pytest
 from hypothesis import given
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from playwright.sync_api import expect
 
-from mothwatch.dashboard.uploads import EACH_A_MINUTE, MOST_MEGABYTES, UPLOADS
+from mothwatch.dashboard.uploads import EACH_A_MINUTE, MOST_MEGABYTES
 from mothwatch.pipeline.captures.pictures import UnreadablePicture
 from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.storage.backup import back_up
@@ -19,7 +20,6 @@ from mothwatch.storage.observations import (
     read_observations,
     remove_observation,
     review_observations,
-    reviewed_observations,
     undo_observation_review,
 )
 from mothwatch.storage.observations_photos import read_photo
@@ -76,12 +76,15 @@ def test_observations_teach_only_once_reviewed_and_follow_renames_into_a_backup(
     moth, beetle, withdrawn = (observe(home, latitude, 1) for latitude in (1, 2, 3))
     with pytest.raises(MothwatchError, match="already"):
         observe(home, 1, 1)
-    assert reviewed_observations(home) == []
+    assert not any(one.reviewer for one in read_observations(home))
     own = name_as_morphospecies(home, [read_queue(home, "doubtful")[0].ref], "reviewer").taxon
-    review_observations(home, {moth: match_taxon(home, own), beetle: None}, "reviewer")
+    review_observations(
+        home, {moth: match_taxon(home, own), beetle: match_taxon(home, "Coleoptera")}, "reviewer"
+    )
     review_observations(home, {moth: None}, "reviewer")
     undo_observation_review(home, "reviewer")
-    assert [(one.id, one.taxon.name) for one in reviewed_observations(home)] == [(moth, own)]
+    named = [(one.id, one.taxon.name) for one in read_observations(home) if one.reviewer and one.taxon]
+    assert named == [(moth, own)]
     rename_taxon(home, own, "Eacles imperialis", "reviewer")
     remove_observation(home, withdrawn)
     assert not list(home.path.rglob(f"{withdrawn}*"))
@@ -130,16 +133,15 @@ def test_a_photo_is_named_kept_with_consent_reviewed_and_mapped(reviewer, forest
     assert not list(forest.home.record.glob("observations/*.*"))
 
     reviewer.open("identify")
-    reviewer.upload(photo(gps=IN_ENGLAND, taken=TAKEN))
+    with reviewer.page.expect_request(lambda request: request.method == "PUT") as upload:
+        reviewer.upload(photo(gps=IN_ENGLAND, taken=TAKEN))
     reviewer.page.get_by_text("Leave the place out").click()
     reviewer.page.get_by_text("I agree").click()
     reviewer.button("Save the observation").click()
     expect(reviewer.card("observation")).to_contain_text("Saved.")
     assert [one.saved.latitude for one in read_observations(forest.home)] == [None]
 
-    reviewer.reload()
-    assert f"{MOST_MEGABYTES}MB" in reviewer.text
-    answers = [status(reviewer.url, f"{UPLOADS}a/b", "PUT") for _ in range(EACH_A_MINUTE + 1)]
+    answers = [status(reviewer.url, urlsplit(upload.value.url).path, "PUT") for _ in range(EACH_A_MINUTE + 1)]
     assert answers[0] != 429 == answers[-1]
     reviewer.reload()
-    assert "The next is taken in" in reviewer.text
+    assert "The next is taken in" in reviewer.text and f"{MOST_MEGABYTES}MB" in reviewer.text

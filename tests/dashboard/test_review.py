@@ -1,7 +1,9 @@
 """Reviewing and teaching, in Chromium."""
 
+from dataclasses import replace
 from datetime import date, timedelta
 
+import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
 
@@ -9,11 +11,14 @@ from benchmarks.browser import wait_until_drawn
 from benchmarks.made_up_nights import EUROPE, made_up_night, store
 from mothwatch.dashboard import review_batches
 from mothwatch.dashboard.desk import Desk, Order
+from mothwatch.pipeline.vision.layers import Layers
 from mothwatch.storage.browse_counts import CountsReader
+from mothwatch.storage.lessons import remember_model
+from mothwatch.storage.models import load_model, save_model
 from mothwatch.storage.review_cards import EVERYWHERE
 from mothwatch.storage.review_queues import read_queue
 from mothwatch.storage.verdicts import FIXTURE, give_names, rename_taxon, undo
-from tests.dashboard.homes import FOREST, manual, night
+from tests.dashboard.homes import FOREST, manual, night, photo
 
 PRONUBA, NEW = "Noctua pronuba", "Eacles imperialis"
 AWKWARD = '<b>x</b> ![](x) "=1+1'
@@ -131,6 +136,10 @@ def test_a_click_names_only_the_moth_that_was_looked_at(reviewer, forest):
     compares_the_framed_moth()
     reviewer.open("review", queue="names")
     compares_the_framed_moth()
+    reviewer.open("night", kind="other_insect")
+    assert [reviewer.page.locator(f"a.box.{kind}").count() for kind in ("moth", "other_insect")] == [5, 1]
+    reviewer.click(reviewer.page.get_by_role("link", name="Review or merge these"))
+    assert reviewer.page.locator('[data-item][data-name="other_insect"]').count() == 1
 
 
 def test_a_moth_out_of_season_waits_in_its_tab(reviewer, forest):
@@ -179,6 +188,32 @@ def test_an_order_that_is_sent_again_is_carried_out_once(forest):
     assert desk.done == 4 and desk.refused
     desk.carry_out(forest.home, [Order(number=5, what="undo")], "reviewer")
     assert counted(forest) == {"Lepidoptera": 18} and not desk.refused
+
+
+def test_a_group_does_not_overrule_verdicts_given_since_it_was_shown(forest):
+    desk, group = Desk(), tuple(card.ref for card in read_queue(forest.home, "doubtful", most=4))
+    label = desk.label(group)
+    give_names(forest.home, {group[0]: PRONUBA}, "colleague")
+    desk.carry_out(forest.home, [Order(number=1, what="morphospecies", names={label: ""})], "reviewer")
+    assert "elsewhere meanwhile: 1 moth" in desk.said
+    desk.carry_out(forest.home, [Order(number=2, what="name", names={label: NEW})], "reviewer")
+    assert counted(forest) == {PRONUBA: 1, NEW: 3, "Lepidoptera": 14}
+
+
+def test_the_teach_page_says_which_model_cannot_be_taught_or_is_gone(reviewer, forest, tmp_path):
+    shipped = load_model()
+    layers = Layers(np.zeros((1, 1, len(shipped.taxa))), np.zeros(0), np.ones(1))
+    save_model(
+        replace(shipped, head=replace(shipped.head, layers=layers)), tmp_path / "model", "", frozenset()
+    )
+    remember_model(forest.home, tmp_path / "model")
+    reviewer.reload()
+    assert "trained last layers" in reviewer.card("teach").inner_text()
+    assert not reviewer.button("Teach").count()
+    (tmp_path / "model").rename(tmp_path / "moved")
+    reviewer.open("identify")
+    reviewer.upload(photo())
+    expect(reviewer.page.locator(".note.notice")).to_contain_text("the model of this home's nights, is gone")
 
 
 def test_the_next_batch_skips_none_when_others_have_left_the_queue(forest, monkeypatch):

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from benchmarks.audit_coverage import SCENARIOS, coverage
-from benchmarks.made_up_nights import EUROPE, PANAMA
+from benchmarks.made_up_nights import EUROPE, PANAMA, made_up_night, on_another_evening, store
 from mothwatch.storage.audits import read_audit
-from mothwatch.storage.review_cards import Scope, confirmed_examples
-from mothwatch.storage.review_queues import read_queue
+from mothwatch.storage.review_cards import EVERYWHERE, Scope, confirmed_examples
+from mothwatch.storage.review_queues import read_named, read_queue
 from mothwatch.storage.verdicts import FIXTURE, Ref, give_names
 from tests.dashboard.homes import manual
 from tests.review.conftest import BISTON, JUNE, PRONUBA, UNNAMED, XESTIA
@@ -32,6 +32,26 @@ def test_doubtful_moths_wait_newest_first_until_they_are_reviewed(network):
     assert [(card.ref, card.reviewer) for card in confirmed_examples(network.home, XESTIA)] == [
         (old, "Recorder")
     ]
+
+
+def test_browsing_by_name_finds_all_in_turn_however_long_ago_they_came(network):
+    old = network.night([PRONUBA, PRONUBA, XESTIA, XESTIA])
+    give_names(network.home, dict.fromkeys(old[2:], FIXTURE), "Recorder")
+    night = made_up_night(EUROPE, JUNE, [PRONUBA])
+    store(
+        network.home, EUROPE, *(on_another_evening(night, EUROPE, JUNE + timedelta(n)) for n in range(1, 9))
+    )
+
+    def browsed(kind, taxa):
+        places = []
+        while more := read_named(network.home, kind, taxa, EVERYWHERE, places[-1] if places else None, 3):
+            places += more
+        return [place.ref for place in places]
+
+    assert set(browsed(FIXTURE, [])) == set(old[2:])
+    moths = browsed("moth", [PRONUBA])
+    assert [(ref.night - JUNE).days for ref in moths] == [*range(8, 0, -1), 0, 0]
+    assert set(moths[-2:]) == set(old[:2])
 
 
 def test_a_first_record_is_settled_by_a_confirmation_and_moves_on_after_a_correction(network):

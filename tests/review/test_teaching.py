@@ -100,6 +100,11 @@ def test_an_observation_is_learnt_from_once_it_is_reviewed(network):
     assert "1 are observations" in invoke("teach", "--adopt").output
     assert network.counts() == {EACLES: 1}
 
+    # The model in use has learnt from the observation, whatever verdicts come later.
+    for day in (1, 2):
+        give_names(network.home, dict.fromkeys(network.night(["orange"], day, PANAMA), EACLES), "Recorder")
+    assert teach_home(network.home, "Recorder").comparison.current.right == 2
+
 
 def test_the_comparison_holds_nights_out_from_both_models(network):
     for day, species in enumerate(("orange", "grey")):
@@ -125,11 +130,16 @@ def test_an_adopted_model_stands_in_for_its_own_base_only_and_survives_a_backup(
     back_up(network.home, tmp_path / "copy")
     copy = open_home(tmp_path / "copy")
     taught = lessons.lesson_folder(copy, 1)
-    assert [lessons.folder_in_use(copy, asked) for asked in (None, folder, SHIPPED)] == [
+    assert [lessons.folder_for_run(copy, asked) for asked in (None, folder, SHIPPED)] == [
         taught,
         taught,
         SHIPPED,
     ]
+    lessons.remember_model(network.home, lessons.THE_SHIPPED_ONE)
+    assert (lessons.folder_for_run(network.home, None), lessons.lesson_in_use(network.home)) == (
+        SHIPPED,
+        None,
+    )
     folder.rename(tmp_path / "gone")
     assert adopt(copy, None, "Recorder").model == load_model(lessons.current_model_folder(copy)).name == "own"
 

@@ -18,9 +18,9 @@ from mothwatch.storage.verdicts import (
     FIXTURE,
     OTHER_INSECT,
     give_names,
+    last_standing_action,
     merge,
     name_as_morphospecies,
-    recent_actions,
     rename_taxon,
     split,
     undo,
@@ -36,7 +36,8 @@ def test_verdicts_change_the_counts_and_are_undone_without_a_file_changing(netwo
     )
     assert network.names() == [PRONUBA, XESTIA, "Eacles imperialis", FIXTURE]
     assert network.counts("machine_abundance") == {PRONUBA: 2, UNNAMED: 2}
-    assert abs(first.at - datetime.now(UTC)).total_seconds() < 60
+    [(given,)] = network.rows("SELECT given_utc FROM actions")
+    assert abs(given.replace(tzinfo=UTC) - datetime.now(UTC)).total_seconds() < 60
     kept = {path: path.read_bytes() for path in home.record.glob("verdicts/*")}
 
     second = give_names(home, {b: OTHER_INSECT}, "Curator")
@@ -46,10 +47,11 @@ def test_verdicts_change_the_counts_and_are_undone_without_a_file_changing(netwo
     network.assert_consistent()
     undo(home, second.number, "Curator")
     assert network.names()[1] == XESTIA
+    assert [last_standing_action(home, who) for who in ("Recorder", "Curator")] == [first, None]
     undo(home, first.number, "Curator")
     assert network.counts() == {PRONUBA: 2, UNNAMED: 2}
     assert own_taxa(home) == []
-    assert [(one.what, one.undone) for one in recent_actions(home, "Recorder")] == [("name", True)]
+    assert network.rows("SELECT what, undone FROM actions WHERE reviewer = 'Recorder'") == [("name", True)]
     assert kept and all(path.read_bytes() == data for path, data in kept.items())
     network.assert_consistent()
     with pytest.raises(MothwatchError, match="left to undo"):
@@ -216,7 +218,7 @@ def test_two_reviewers_and_a_backfill_lose_nothing(network):
 def test_a_verdict_that_only_reached_the_record_is_applied_by_the_next_run(network, monkeypatch, tmp_path):
     (a,) = network.night([PRONUBA])
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(verdicts, "_actions", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
+        patch.setattr(verdicts, "_last_action", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
         give_names(network.home, {a: XESTIA}, "Recorder")
     assert network.counts() == {PRONUBA: 1}
     publish(network.home, [])
