@@ -17,7 +17,8 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mothwatch.orchestration.daemon_instance import DEFINITIONS, daemon_reference
-from mothwatch.orchestration.settings import Settings, first_night
+from mothwatch.orchestration.partitions import calendar_start
+from mothwatch.orchestration.settings import Settings
 from mothwatch.storage.home import open_home
 
 
@@ -34,10 +35,11 @@ def same_origin_only(app: ASGIApp) -> ASGIApp:
 
 def follow_calendar(workspace: WorkspaceProcessContext) -> None:
     """The partitions start at the home's first night, which moves as older years are processed."""
-    shown = first_night()
+    settings = Settings()
+    shown = calendar_start(settings.first_night)
     while True:
-        time.sleep(Settings().poll_seconds)
-        if (first := first_night()) != shown:
+        time.sleep(settings.poll_seconds)
+        if (first := calendar_start(settings.first_night)) != shown:
             shown = first
             workspace.reload_workspace()
 

@@ -3,8 +3,9 @@
 import dagster as dg
 
 from mothwatch.orchestration.assets import night_assets
+from mothwatch.orchestration.partitions import calendar_start
 from mothwatch.orchestration.runs import Run, open_run
-from mothwatch.orchestration.settings import Settings, first_night
+from mothwatch.orchestration.settings import Settings
 from mothwatch.orchestration.trend_asset import home_from_environment, trends
 from mothwatch.orchestration.triggers import new_frames, night_ended, nights_job, stale_trends, trends_job
 from mothwatch.storage.home import create_home
@@ -19,7 +20,7 @@ def run_from_environment() -> Run:
 
 
 defs = dg.Definitions(
-    assets=[night_assets(first_night()), trends],
+    assets=[night_assets(calendar_start(Settings().first_night)), trends],
     jobs=[nights_job, trends_job],
     schedules=[night_ended],
     sensors=[new_frames, stale_trends],

@@ -1,14 +1,22 @@
 """Stations and nights as Dagster partitions."""
 
 from collections.abc import Iterable
-from datetime import date
+from datetime import date, timedelta
 from urllib.parse import unquote
 
 import dagster as dg
 
 from mothwatch.storage.files import file_name
+from mothwatch.storage.home import open_home
+from mothwatch.storage.record import earliest_night
 
 STATIONS = "stations"
+
+
+def calendar_start(asked: date | None) -> date:
+    """The first night of the home that the environment names, or `asked` if that is earlier."""
+    known = filter(None, (asked, earliest_night(open_home())))
+    return min(known, default=date.today() - timedelta(days=365))
 
 
 def station_nights(first_night: date) -> dg.MultiPartitionsDefinition:

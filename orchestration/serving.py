@@ -57,8 +57,8 @@ def serve(home: Home, settings: Settings, ui_port: int, dashboard_port: int | No
         with dg.DagsterInstance.from_ref(reference) as instance:
             fail_interrupted_runs(instance)
         environment = _environment(home, settings, source.address, folder)
-        daemon = ["dagster._daemon", "run", "--module-name", DEFINITIONS, "--log-level", "warning"]
-        daemon += ["--instance-ref", serialize_value(reference)]
+        daemon = ["mothwatch.orchestration.dagster_daemon", "run", "--module-name", DEFINITIONS]
+        daemon += ["--log-level", "warning", "--instance-ref", serialize_value(reference)]
         supervisor.start("Dagster's daemon", PYTHON + daemon, environment, folder)
         ui = ["mothwatch.orchestration.dagster_ui", address, str(ui_port)]
         supervisor.start("Dagster's UI", PYTHON + ui, environment, folder)

@@ -1,14 +1,12 @@
 """The settings of runs that Dagster launches, which have no command line."""
 
-from datetime import date, timedelta
+from datetime import date
 from pathlib import Path
 
 from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from mothwatch.pipeline.errors import MothwatchError
-from mothwatch.storage.home import open_home
-from mothwatch.storage.record import earliest_night
 
 
 class Settings(BaseSettings):
@@ -31,8 +29,3 @@ def read_settings() -> Settings:
     except ValidationError as error:
         first = error.errors()[0]
         raise MothwatchError(f"MOTHWATCH_{str(first['loc'][0]).upper()}: {first['msg']}") from None
-
-
-def first_night() -> date:
-    known = filter(None, (Settings().first_night, earliest_night(open_home())))
-    return min(known, default=date.today() - timedelta(days=365))

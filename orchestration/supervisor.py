@@ -16,7 +16,9 @@ from pydantic import TypeAdapter, ValidationError
 from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.storage.files import write_whole
 
-SECONDS_TO_STOP = 8
+# Dagster's code servers always use it up, and a killed run loses no more than an interrupted one.
+SECONDS_TO_STOP = 3
+SECONDS_TO_DIE = 8
 ROLL = TypeAdapter(list[tuple[int, float]])
 """Each process with the time when it started, since ids are used again."""
 STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -56,7 +58,7 @@ class Supervisor:
     def end_all(self) -> None:
         asked: set[psutil.Process] = set()
         deadline = time.monotonic() + SECONDS_TO_STOP
-        while self._note_descendants() and time.monotonic() < deadline + SECONDS_TO_STOP:
+        while self._note_descendants() and time.monotonic() < deadline + SECONDS_TO_DIE:
             for process in self._descendants:
                 with suppress(psutil.NoSuchProcess):
                     if time.monotonic() > deadline:

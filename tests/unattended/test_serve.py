@@ -76,6 +76,7 @@ def test_a_bucket_is_followed_through_a_failure_late_uploads_a_backfill_and_down
     environment = s3.environment | {
         "MOTHWATCH_WEBHOOK_URL": f"http://127.0.0.1:{free_port()}/{webhook_token}",
         "MOTHWATCH_SCHEDULE": "* * * * *",
+        "DAGSTER_EVENT_LOG_CONSUMER_DAEMON_INTERVAL_SECONDS": "1",
     }
     # A file in the place of the station's folder makes its runs fail until it is removed.
     (obstacle := site.home.record / "nights" / "a").parent.mkdir(parents=True)
