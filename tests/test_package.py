@@ -25,6 +25,8 @@ def wheel(tmp_path_factory):
         shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__"))
     for file in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / file, source)
+    (source / "build/lib/mothwatch").mkdir(parents=True)
+    (source / "build/lib/mothwatch/left_by_an_earlier_build.py").touch()
     pip("wheel", "--no-deps", "--no-build-isolation", "--wheel-dir", source, source)
     (built,) = source.glob("*.whl")
     return built
