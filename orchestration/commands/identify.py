@@ -24,17 +24,27 @@ def identify(
         bool | None,
         typer.Option("--photo/--frame", help="Whether one moth fills each picture. Default: judged."),
     ] = None,
+    at: Annotated[
+        tuple[float, float] | None,
+        typer.Option(
+            metavar="LATITUDE LONGITUDE",
+            help="Where they were taken. Outside the model's region, none is named.",
+        ),
+    ] = None,
     model: ModelOption = None,
     device: DeviceOption = "auto",
 ) -> None:
     """Find and name the moths in single pictures. Nothing is stored."""
+    if at and not (abs(at[0]) <= 90 and abs(at[1]) <= 180):
+        raise typer.BadParameter("--at takes latitude and longitude in degrees, in that order")
+    from mothwatch.pipeline.vision.locality import Locality
     from mothwatch.storage import identifying
     from mothwatch.storage.models import load_model
 
     model_name, results, failed = load_model(model, device).name, [], False
     for number, image in enumerate(images, 1):
         try:
-            found = identifying.identify(image, model, device, portrait)
+            found = identifying.identify(image, model, device, portrait, Locality(*at or ()))
         except MothwatchError as error:
             print(f"mothwatch: {error}", file=sys.stderr)
             failed = True

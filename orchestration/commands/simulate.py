@@ -63,3 +63,4 @@ def simulate(
     for start in with_progress_bar(list(simulated), "Drawing nights", nights):
         write_night(simulated.pop(start), out / "simulated", start)
     print(f"Wrote {nights * frames} simulated frames with {truth.total()} moths to {out}.")
+    print("Set MOTHWATCH_HOME to a new folder before you run them, to keep them out of your real trends.")
