@@ -1,8 +1,8 @@
-"""How long each page takes to draw in Chromium, with 100 simulated stations and 4 million counts.
+"""How long each page takes to draw in Chromium, on a small and a large simulated home.
 
-    python -m benchmarks.dashboard_pages [FOLDER]
+    python -m benchmarks.dashboard_pages [--size small|large] [--keep FOLDER]
 
-A FOLDER keeps the simulated home for the next time.
+Small is 7 stations for one season, and large 100 for five, with 4 million counts. FOLDER keeps the homes.
 """
 
 import os
@@ -14,9 +14,11 @@ import time
 from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
+import typer
 from playwright.sync_api import Page
 
 from benchmarks import rig
@@ -27,21 +29,24 @@ from mothwatch.storage.models import model_taxa
 from mothwatch.storage.record import StationRecord
 from mothwatch.storage.trend_updates import update_trends
 
-STATIONS, SEASONS, NIGHTS_A_SEASON, NAMES_A_NIGHT = 100, 5, 200, 40
+SIZES = {"small": (7, 1), "large": (100, 5)}
+"""Stations and seasons."""
+LAST_SEASON, NIGHTS_A_SEASON, NAMES_A_NIGHT = 2025, 200, 40
 REPEATS = 3
 LIMIT_SECONDS = 2
 
 
-def build(folder: Path) -> None:
+def build(folder: Path, size: int, seasons: int) -> None:
     """The counts are drawn at random. Every night's file in the record is a link to one simulated night."""
     home = create_home(folder / "home", simulated=True)
     rig.write_network(folder / "source", stations=1, nights=1, frames=20, in_view=20)
     rig.succeed(home.path, "run", folder / "source")
     example = StationRecord(home, "simulated-0").path(rig.FIRST_EVENING.date())
-    stations = [f"station-{number:03}" for number in range(STATIONS)]
+    stations = [f"station-{number:03}" for number in range(size)]
     nights = [
-        date(2021 + n // NIGHTS_A_SEASON, 4, 1) + timedelta(n % NIGHTS_A_SEASON)
-        for n in range(SEASONS * NIGHTS_A_SEASON)
+        date(year + 1, 4, 1) + timedelta(day)
+        for year in range(LAST_SEASON - seasons, LAST_SEASON)
+        for day in range(NIGHTS_A_SEASON)
     ]
     for station in stations:
         record = StationRecord(home, station)
@@ -66,7 +71,8 @@ def _write_tables(home: Home, stations: list[str], nights: list[date]) -> None:
             "CREATE TEMP TABLE example AS FROM nights; DELETE FROM abundance; DELETE FROM nights"
         )
         connection.execute("DELETE FROM stations; DELETE FROM deployments; DELETE FROM health")
-        place = {"latitude": random.uniform(47, 54, STATIONS), "longitude": random.uniform(0, 14, STATIONS)}
+        size = len(stations)
+        place = {"latitude": random.uniform(47, 54, size), "longitude": random.uniform(0, 14, size)}
         insert(connection, "stations", pa.table({"station": stations, **place}))
         connection.execute(
             """INSERT INTO deployments BY NAME SELECT station, 1 AS deployment FROM stations;
@@ -103,7 +109,7 @@ def addresses(repeat: int) -> dict[str, str]:
     return {
         "Overview": f"/?night=2025-07-{repeat + 1:02}",
         "Trends": f"/trends?page={repeat % 4 + 1}",
-        "Trends of two stations": f"/trends?station={station}&station=station-099",
+        "Trends of two stations": f"/trends?station={station}&station=station-006",
         "Species": f"/species?taxon={taxon}",
         "Species, all moths": f"/species?from=2021-04-{repeat + 1:02}",
         "Station": f"/station?station={station}",
@@ -181,9 +187,17 @@ def measure(home: Path) -> bool:
     return all(max(one) <= LIMIT_SECONDS for row in times.values() for one in row.values())
 
 
-if __name__ == "__main__":
+def main(size: Literal["small", "large"] | None = None, keep: Path | None = None) -> None:
+    quick = []
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(sys.argv[1] if len(sys.argv) > 1 else scratch)
-        if not (folder / "home").exists():
-            build(folder)
-        sys.exit(None if measure(folder / "home") else f"A page took over {LIMIT_SECONDS} s.")
+        for name in [size] if size else SIZES:
+            folder = (keep or Path(scratch)) / name
+            if not (folder / "home").exists():
+                build(folder, *SIZES[name])
+            print(f"The {name} home")
+            quick.append(measure(folder / "home"))
+    sys.exit(None if all(quick) else f"A page took over {LIMIT_SECONDS} s.")
+
+
+if __name__ == "__main__":
+    typer.run(main)
