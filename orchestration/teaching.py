@@ -1,6 +1,6 @@
 """What `mothwatch teach` does, as a function."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -81,11 +81,13 @@ def _nothing_to_learn(material: Material, base: Model) -> str:
 def _notes(material: Material, examples: Sequence[Example], new: set[str], nights: int) -> Iterator[str]:
     if not nights:
         yield "A comparison needs verdicts from two nights or more, so that one can be held out."
-    counts = Counter(one.taxon.name for one in examples)
-    if few := sorted(name for name in new if counts[name] < ENOUGH_EXAMPLES):
-        more = f" and {len(few) - LISTED} more" if len(few) > LISTED else ""
-        listed = ", ".join(few[:LISTED])
-        yield f"Fewer than {ENOUGH_EXAMPLES} examples, so it will often miss them: {listed}{more}."
+    nights_of = defaultdict(list)
+    for one in examples:
+        nights_of[one.taxon.name].append(one.night)
+    if nights and (alone := [name for name in new if len(set(nights_of[name])) == 1 and nights_of[name][0]]):
+        yield f"Named on one night only, so the comparison cannot test them: {_listed(alone)}."
+    if few := [name for name in new if len(nights_of[name]) < ENOUGH_EXAMPLES]:
+        yield f"Fewer than {ENOUGH_EXAMPLES} examples, so it will often miss them: {_listed(few)}."
     if coarse := len(material.examples) - len(examples):
         yield f"{coarse:,} verdicts name a family, or a genus that has species here, and teach nothing."
     if material.undescribed:
@@ -94,3 +96,8 @@ def _notes(material: Material, examples: Sequence[Example], new: set[str], night
         yield f"{material.not_moths:,} verdicts of not a moth fix their own individuals, and teach nothing."
     if material.audited:
         yield "An audit measures one model, so adopting this one starts the audit anew."
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - LISTED} more" if len(names) > LISTED else ""
+    return ", ".join(sorted(names)[:LISTED]) + more

@@ -36,10 +36,9 @@ class Photo:
 
 def read_photo(data: bytes) -> Photo:
     """Raises UnreadablePicture. Damaged EXIF only leaves the day or the place unknown."""
-    day, place, width, height = None, None, 0, 0
+    day, width, height = None, 0, 0
     with suppress(*UNREADABLE), Image.open(io.BytesIO(data), formats=("JPEG", "PNG")) as image:
         width, height = image.size
-        place = _place(image) if "exif" in image.info else None
     if width * height > MOST_MEGAPIXELS * 1e6:
         raise UnreadablePicture(f"it has {width}×{height} pixels, over {MOST_MEGAPIXELS} megapixels")
     with suppress(*UNREADABLE):
@@ -47,7 +46,14 @@ def read_photo(data: bytes) -> Photo:
     pixels = decode(data, LONGEST_SIDE).pixels
     if max(pixels.shape) > LONGEST_SIDE:
         pixels = fitted(pixels, LONGEST_SIDE)
-    return Photo(encode_jpeg(pixels, 95), day, place)
+    return Photo(encode_jpeg(pixels, 95), day, place_in_exif(data))
+
+
+def place_in_exif(data: bytes) -> tuple[float, float] | None:
+    """Latitude and longitude, where the picture has a believable position. No pixel is decoded."""
+    with suppress(*UNREADABLE), Image.open(io.BytesIO(data), formats=("JPEG", "PNG")) as image:
+        return _place(image) if "exif" in image.info else None
+    return None
 
 
 def _place(image: Image.Image) -> tuple[float, float] | None:

@@ -11,7 +11,7 @@ from mothwatch.dashboard.links import link
 from mothwatch.dashboard.markup import Column, Tile, anchor
 from mothwatch.dashboard.review_cards import Taxa, title_of
 from mothwatch.pipeline.errors import MothwatchError
-from mothwatch.pipeline.review.comparison import Comparison, Score
+from mothwatch.pipeline.review.comparison import UNTESTED, Comparison, Score
 from mothwatch.pipeline.vision.model import Model
 from mothwatch.storage.home import Home
 from mothwatch.storage.jobs import open_jobs, recent_jobs, request_adoption, request_teaching
@@ -120,8 +120,10 @@ def _lesson(home: Home, lesson: Lesson, adopted: Lesson | None, reviewer: str, b
         for label, names in (("New to the model", lesson.new_taxa), ("Known better", lesson.refined_taxa)):
             if names:
                 markup.chips([Markup("<b>{}</b>").format(label), *(_linked(name, taxa) for name in names)])
-        if lesson.comparison.nights:
+        if lesson.comparison.tells_anything:
             _comparison(lesson.comparison, taxa)
+        elif lesson.comparison.nights:
+            markup.note(UNTESTED)
         for note in lesson.notes:
             markup.note(markup.message(note), "notice")
         if adopted and adopted.number == lesson.number:
@@ -215,7 +217,9 @@ def _history(lessons: Sequence[Lesson], adopted: Lesson | None) -> None:
             + (markup.badge("complete", "in use") if adopted and adopted.number == one.number else Markup()),
             _origin(one),
             f"{len(one.new_taxa):,}",
-            wording.share(one.comparison.taught.right, one.comparison.taught.total),
+            wording.share(one.comparison.taught.right, one.comparison.taught.total)
+            if one.comparison.tells_anything
+            else wording.MISSING,
         )
         for one in lessons
     ]

@@ -93,7 +93,9 @@ def _table(counts: Counts, trends: StoredTrends, selection: Selection) -> None:
             )
         table = _filtered(trends.table[trends.table["taxon"].isin(list(counts.taxa))])
         if table.empty:
-            return markup.note("No taxon matches these filters.", "empty")
+            if {"search", "rank", "class"} & set(st.query_params):
+                return markup.note("No taxon matches these filters.", "empty")
+            return markup.note("The model has named no species on a complete night yet.", "empty")
         sort = filters.asked_one("sort", [*SORTED_BY, *(f"-{name}" for name in SORTED_BY)]) or "class"
         page, pager = markup.paged(table := _sorted(table, sort), ROWS_PER_PAGE)
         lines = trend_views.sparklines(trends, page["taxon"].tolist())

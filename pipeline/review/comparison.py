@@ -6,6 +6,10 @@ from typing import Literal
 from pydantic import BaseModel
 
 Outcome = Literal["right", "wrong", "unnamed"]
+UNTESTED = (
+    "The lesson cannot be judged yet: neither model named a moth of the nights that were held out. "
+    "Name more moths of each species, on a second night too."
+)
 
 
 class Score(BaseModel, frozen=True):
@@ -35,3 +39,8 @@ class Comparison(BaseModel, frozen=True):
     current: Score = Score()
     taught: Score = Score()
     taxa: tuple[TaxonScores, ...] = ()
+
+    @property
+    def tells_anything(self) -> bool:
+        """It does not where neither model named a held-out moth, as when each species has one night."""
+        return any(score.right or score.wrong for score in (self.current, self.taught))

@@ -113,6 +113,8 @@ def test_the_comparison_holds_nights_out_from_both_models(network):
         adopt(network.home, lesson.number, "Recorder")
     assert network.counts("machine_abundance") == {FIRST: 3, "Morphospecies 2": 3}
     assert lesson.comparison.current.unnamed == lesson.comparison.taught.unnamed == 6
+    assert not lesson.comparison.tells_anything
+    assert f"cannot test them: {FIRST}, Morphospecies 2." in lesson.notes[0]
     assert lessons.read_lesson(network.home, 1).comparison.nights == 0
     assert lessons.lesson_before(network.home) == 1
 
