@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
 from pathlib import Path
+from textwrap import shorten
 
 from mothwatch.orchestration.alerts import send_new_problems
 from mothwatch.orchestration.cluster import Cluster
@@ -100,6 +101,8 @@ class Run:
                     self.report.plans.append(plan)
                     if notice := self._naming_notice(plan.station.locality(date.max)):
                         self.report.notices.append(f"{plan.station.name}: {notice}")
+        if notice := self._unplaced_notice():
+            self.report.notices.append(notice)
         if not (self.report.plans or self.report.outcomes or selection.first or selection.last or listing):
             raise MothwatchError(f"{self.source.address} holds no frames (.jpg, .jpeg or .png)")
 
@@ -175,6 +178,16 @@ class Run:
         if lesson.fingerprint != self.model.fingerprint:
             return f"{self.model.name} was asked for, so the adopted model {lesson.name} is not used."
         return f"Using the adopted model {lesson.name}. `mothwatch adopt --back` returns to the one before."
+
+    def _unplaced_notice(self) -> str | None:
+        due = (plan.station for plan in self.report.plans if plan.jobs)
+        names = [station.name for station in due if station.deployments[-1].latitude is None]
+        if not (names and self.model.region):
+            return None
+        return (
+            f"No coordinates in stations.csv for {shorten(', '.join(names), 200)}. The names of their moths "
+            f"hold only if they lie in {self.model.region.name}, the model's region."
+        )
 
     def _naming_notice(self, locality: Locality) -> str | None:
         if notice := self.model.region_notice(locality):

@@ -15,6 +15,7 @@ BY_PRODUCT_NAME = re.compile(
     re.IGNORECASE,
 )
 DATE_FOLDER = re.compile(r"(19|20)\d\d([-_. ]?(0[1-9]|1[0-2])([-_. ]?[0-3]\d([-_T ][\d_-]+)?)?)?")
+CARD_FOLDER = re.compile(r"DCIM|(sd[ _-]?)?card[ _-]?\d*", re.IGNORECASE)
 EXPOSURE = re.compile(r"[_-]HDR(\d+)(?=\.\w+$)", re.IGNORECASE)
 
 
@@ -36,8 +37,9 @@ def may_be_station(folder: str) -> bool:
     return may_hold_frames(folder) or bool(re.fullmatch(r"@(?!eaDir).*|\w.*[_ -](crops?|patches)", folder))
 
 
-def is_date_folder(folder: str) -> bool:
-    return bool(DATE_FOLDER.fullmatch(folder))
+def is_of_one_camera(folder: str) -> bool:
+    """Whether the name is one that a station's own folders have, and no station."""
+    return bool(DATE_FOLDER.fullmatch(folder) or CARD_FOLDER.fullmatch(folder))
 
 
 def exposure_of(key: str) -> tuple[str, int] | None:

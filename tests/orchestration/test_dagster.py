@@ -1,5 +1,6 @@
 import importlib
 import json
+import queue
 import threading
 from datetime import date, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -7,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import dagster as dg
 import pytest
 
+from mothwatch.orchestration.instance import instance_reference
 from mothwatch.orchestration.partitions import partition_key, register_stations, station_night
 from mothwatch.orchestration.running import run_source
 from tests.orchestration.scenes import EVENING, encoded, scene
@@ -55,6 +57,19 @@ def test_the_definitions_load_and_process_a_range_of_partitions(site, monkeypatc
     assert site.rows("SELECT station, night FROM nights ORDER BY ALL") == [("a", nights[0]), ("a", nights[2])]
 
 
+def test_another_instance_follows_a_run_while_its_file_stays_open(tmp_path):
+    seen = queue.SimpleQueue()
+    with (
+        dg.DagsterInstance.from_ref(instance_reference(tmp_path, {})) as writer,
+        dg.DagsterInstance.from_config(str(tmp_path)) as watcher,
+    ):
+        run = writer.add_run(dg.DagsterRun("job"))
+        writer.report_engine_event("first", run)
+        watcher.watch_event_logs(run.run_id, None, lambda event, _: seen.put(event.dagster_event.message))
+        writer.report_engine_event("second", run)
+        assert [seen.get(timeout=30), seen.get(timeout=30)] == ["first", "second"]
+
+
 @pytest.fixture
 def webhook(monkeypatch):
     class Hook(BaseHTTPRequestHandler):
@@ -75,7 +90,7 @@ def webhook(monkeypatch):
 def test_the_webhook_hears_of_a_problem_once(site, webhook):
     site.night(frames=2)
     webhook.status = 500
-    (notice,) = site.run().notices
+    notice = site.run().notices[-1]
     assert "status 500" in notice
     assert "token123" not in notice
     webhook.status = 200

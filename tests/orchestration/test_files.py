@@ -8,7 +8,11 @@ import numpy as np
 import pytest
 
 from mothwatch.pipeline.captures.pictures import decode
+from mothwatch.pipeline.errors import MothwatchError
+from mothwatch.storage.folder import Folder
 from mothwatch.storage.frame_pictures import read_frame
+from mothwatch.storage.network import read_network
+from mothwatch.storage.record import known_stations
 from tests.orchestration.scenes import EVENING, ONE_MOTH, encoded, scene
 from tests.requirements import reference_data
 
@@ -88,7 +92,8 @@ def test_copies_and_exposures_count_once_but_other_stations_count(site):
     assert site.column("SELECT key FROM frames WHERE problem IS NULL ORDER BY key") == [
         f"{station}/ríoAzul_2025_04_12__19_01_23_HDR0.jpg" for station in "ab"
     ]
-    assert site.column("SELECT status FROM nights") == ["complete"] * 2
+    # One capture is a short night, but the burnt-out exposure is no fault.
+    assert site.column("SELECT finding FROM health") == ["short_night"] * 2
 
 
 def test_a_turned_picture_has_upright_boxes_and_crops(site):
@@ -177,3 +182,29 @@ def test_the_real_stations(site):
     ]
     assert set(site.column("SELECT station FROM abundance")) - {"vermont"} == {"ammod", "cyprus"}
     assert site.column("SELECT DISTINCT station FROM stayed_put") == ["cyprus"]
+
+
+def test_a_folder_above_or_below_the_source_makes_no_second_station(site):
+    site.night(station="heath/card 1/DCIM")
+    site.run()
+
+    def stations(folder):
+        return list(read_network(Folder(str(folder)), known_stations(site.home)).folders)
+
+    assert stations(site.source / "heath") == ["heath"]
+    for folder in (site.source / "heath/card 1", site.source / "heath/card 1/DCIM", site.source.parent):
+        with pytest.raises(MothwatchError, match="reads as heath, and count their moths twice"):
+            stations(folder)
+    site.night(station="card/DCIM/100WSCIM")
+    with pytest.raises(MothwatchError, match="one camera's card"):
+        stations(site.source / "card/DCIM")
+
+
+def test_an_unread_sheet_and_missing_coordinates_are_pointed_out(site):
+    site.night(frames=1)
+    site.put("Stations.xlsx", b"PK")
+    unread, unplaced = site.run().notices
+    assert unread == "Stations.xlsx is not read; save it as stations.csv."
+    assert unplaced.startswith("No coordinates in stations.csv for a. ")
+    site.put("stations.csv", "station,latitude,longitude\na,52,5")
+    assert site.run().notices == []
