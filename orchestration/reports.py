@@ -65,7 +65,8 @@ def print_summary(report: "Report", home: Home, seconds: float) -> None:
         )
     else:
         _say(f"Nothing new. Up to date: {up_to_date}.")
-    _say(f"Results are in {home.path}; `mothwatch dashboard` shows them.")
+    if not home.simulated:
+        _say(f"Results are in {home.path}; `mothwatch dashboard` shows them.")
     _print_trouble(report)
 
 
@@ -103,10 +104,16 @@ def print_status(home: Home) -> None:
 
 def print_station(home: Home, station: str, night: date | None) -> None:
     """Every night and problem of the station, and the frames of one night that were not used."""
-    with reading(home, station) as connection:
+    with reading(home) as connection:
         states = {state.station: state for state in station_states(connection)}
-        if station not in states:
+    if station not in states:
+        # Only here, since reading sheets takes a while to import.
+        from mothwatch.storage.station_sheets import matching_name
+
+        if not (alike := [name for name in states if matching_name(name) == matching_name(station)]):
             raise MothwatchError(f"{home.path} has no station {station}; `mothwatch status` lists them")
+        station = alike[0]
+    with reading(home, station) as connection:
         results = [one for one in night_results(connection, station) if night in (None, one.night)]
         found = [one for one in problems(connection, station) if night in (None, one.night)]
         damaged = {one.night for one in found if one.finding.problem == "unreadable"}

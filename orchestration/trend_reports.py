@@ -40,7 +40,9 @@ def print_trends(trends: StoredTrends) -> None:
         if pd.notna(row["yearly_factor"]):
             change = (_change(row["yearly_factor"]), f"{_change(row['low'])} to {_change(row['high'])}")
         verdict = "too few seasons" if pd.isna(row["class"]) else row["class"] + "*" * row["provisional"]
-        shown.add_row(name, str(row["seasons"]), f"{row['moths']:,}", *change, verdict)
+        if not row["seasons"]:
+            verdict = "too few nights in any season"
+        shown.add_row(name, str(row["seasons"] or "–"), f"{row['moths']:,}", *change, verdict)
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 200
