@@ -18,6 +18,14 @@ DRAWS = 2000
 
 
 @dataclass(frozen=True)
+class ShareDraws:
+    strata: NDArray
+    """Those where the share can be above zero."""
+    shares: NDArray
+    """By draw, and by those strata."""
+
+
+@dataclass(frozen=True)
 class Strata:
     """Rows are strata. Columns are true names, of which one stands for all that is no moth."""
 
@@ -40,7 +48,7 @@ class Strata:
         left[uninformed, self.own[uninformed]] = 1
         return left / left.sum(axis=1, keepdims=True)
 
-    def share_draws(self, columns: NDArray, rng: Generator) -> tuple[NDArray, NDArray]:
+    def share_draws(self, columns: NDArray, rng: Generator) -> tuple[ShareDraws, ShareDraws]:
         """Draws by strata of the unreviewed moths' share in `columns`, for the lower and the upper limit.
 
         As in Fay and Feuer's interval for weighted counts, each limit allows for one more audited moth that
@@ -56,11 +64,10 @@ class Strata:
         for_high[(weights * ~unaudited_own * ((hits < sample) | (sample == 0))).argmax()] = 1
         limits = []
         for yes, no in ((hits, sample - hits + for_low), (hits + for_high + unaudited_own, sample - hits)):
-            shares, live = np.zeros((DRAWS, len(sample))), np.flatnonzero(yes)
+            live = np.flatnonzero(yes)
             rates = rng.beta(yes[live], no[live].clip(1e-9), (DRAWS, len(live)))
             totals = hits[live] + rng.binomial((self.sizes - sample)[live], rates)
-            shares[:, live] = ((totals - known[live]) / unreviewed[live].clip(1)).clip(0, 1)
-            limits.append(shares)
+            limits.append(ShareDraws(live, ((totals - known[live]) / unreviewed[live].clip(1)).clip(0, 1)))
         return limits[0], limits[1]
 
 
@@ -69,7 +76,8 @@ def corrected(strata: Strata, columns: NDArray, shares: NDArray) -> tuple[float,
     low, high = strata.share_draws(columns, np.random.default_rng(0))
     unreviewed = strata.unreviewed
     middle = float(unreviewed @ shares[:, columns].sum(axis=1))
-    lowest, highest = np.quantile(low @ unreviewed, TAIL), np.quantile(high @ unreviewed, 1 - TAIL)
+    lowest = np.quantile(low.shares @ unreviewed[low.strata], TAIL)
+    highest = np.quantile(high.shares @ unreviewed[high.strata], 1 - TAIL)
     return middle, min(middle, float(lowest)), max(middle, float(highest))
 
 
@@ -80,12 +88,12 @@ def corrected_parts(
     rng = np.random.default_rng(0)
     middle = unreviewed @ strata.shares()[:, columns].sum(axis=1)
     limits = []
-    for shares, tail in zip(strata.share_draws(columns, rng), (TAIL, 1 - TAIL), strict=True):
+    for draws, tail in zip(strata.share_draws(columns, rng), (TAIL, 1 - TAIL), strict=True):
         # Which of a stratum's moths fell on one night is a matter of chance too.
         totals = np.zeros((DRAWS // 5, len(unreviewed)))
-        for stratum in np.flatnonzero(shares.any(axis=0)):
+        for stratum, shares in zip(draws.strata, draws.shares.T, strict=True):
             parts = np.flatnonzero(unreviewed[:, stratum])
-            totals[:, parts] += rng.binomial(unreviewed[parts, stratum], shares[: len(totals), stratum, None])
+            totals[:, parts] += rng.binomial(unreviewed[parts, stratum], shares[: len(totals), None])
         limits.append(np.quantile(totals, tail, axis=0))
     return middle, np.minimum(middle, limits[0]), np.maximum(middle, limits[1])
 
