@@ -1,5 +1,6 @@
 import json
 import sys
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -28,7 +29,7 @@ def identify(
         tuple[float, float] | None,
         typer.Option(
             metavar="LATITUDE LONGITUDE",
-            help="Where they were taken. Outside the model's region, none is named.",
+            help="Where they were taken. Default: the place in their EXIF.",
         ),
     ] = None,
     model: ModelOption = None,
@@ -41,14 +42,17 @@ def identify(
     from mothwatch.storage import identifying
     from mothwatch.storage.models import load_model
 
-    model_name, results, failed = load_model(model, device).name, [], False
+    loaded, results, failed = load_model(model, device), [], False
     for number, image in enumerate(images, 1):
+        locality = Locality(*at or _place_of(image))
         try:
-            found = identifying.identify(image, model, device, portrait, Locality(*at or ()))
+            found = identifying.identify(image, model, device, portrait, locality)
         except MothwatchError as error:
             print(f"mothwatch: {error}", file=sys.stderr)
             failed = True
             continue
+        if notice := loaded.region_notice(locality):
+            print(f"{image}: {notice}", file=sys.stderr)
         if draw:
             namesakes = sum(other.stem == image.stem for other in images) > 1
             identifying.draw_findings(
@@ -59,7 +63,7 @@ def identify(
             results.append(
                 {
                     "image": str(image),
-                    "model": model_name,
+                    "model": loaded.name,
                     **size,
                     "findings": list(map(_data, found.findings)),
                 }
@@ -74,6 +78,15 @@ def identify(
         print(json.dumps(results, indent=1))
     if failed:
         raise typer.Exit(1)
+
+
+def _place_of(image: Path) -> tuple[float, float] | tuple[None, None]:
+    from mothwatch.storage.observations_photos import place_in_exif
+
+    # Identifying reports a file that cannot be read.
+    with suppress(OSError):
+        return place_in_exif(image.read_bytes()) or (None, None)
+    return None, None
 
 
 def _data(finding: "Finding") -> dict[str, Any]:
