@@ -2,7 +2,7 @@
 
 import hashlib
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -45,21 +45,28 @@ def reading(home: Home, station: str | None = None) -> Iterator[Connection]:
 
 
 @contextmanager
-def writing(home: Home, from_scratch: bool = False) -> Iterator[Connection]:
+def writing(
+    home: Home, from_scratch: bool = False, on_refusal: Callable[[], None] = lambda: None
+) -> Iterator[Connection]:
     """One writer at a time. The changes appear together when the block ends, or never if it fails.
 
-    Write to the record first: what is only here is lost in a rebuild.
+    Write to the record first: what is only here is lost in a rebuild. `on_refusal` can take that back
+    before another writer sees it.
     """
     with home.lock("database"):
         if not from_scratch:
             _refuse_lost_database(home)
-        with drafting(home.database) as (connection, draft):
-            if home.database.exists() and not from_scratch:
-                shutil.copyfile(home.database, draft)
-            _attach(connection, home, str(draft), "")
-            connection.execute("BEGIN")
-            _lay_out(connection, home)
-            yield connection
+        try:
+            with drafting(home.database) as (connection, draft):
+                if home.database.exists() and not from_scratch:
+                    shutil.copyfile(home.database, draft)
+                _attach(connection, home, str(draft), "")
+                connection.execute("BEGIN")
+                _lay_out(connection, home)
+                yield connection
+        except MothwatchError:
+            on_refusal()
+            raise
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Reviewers' actions in the record, one file each, never changed or removed; and their copy in the tables."""
+"""Reviewers' actions: in the record, one file each that is final once it counts, and in the tables."""
 
 from pathlib import Path
 
@@ -24,6 +24,11 @@ def append_entry(connection: Connection, home: Home, entry: Entry) -> int:
         )
     write_whole(_path(home, number), entry.model_dump_json(exclude_none=True).encode())
     return number
+
+
+def withdraw_entry(home: Home, number: int) -> None:
+    """Only for one that the tables could not take in, while `writing` still holds its lock."""
+    _path(home, number).unlink(missing_ok=True)
 
 
 def last_action(connection: Connection) -> int:

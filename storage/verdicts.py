@@ -21,7 +21,7 @@ from mothwatch.storage.home import Home
 from mothwatch.storage.record import StationRecord
 from mothwatch.storage.review_taxa import Names, next_morphospecies, plain_text
 from mothwatch.storage.reviewed_nights import catch_up, resolved_nights
-from mothwatch.storage.verdict_log import append_entry
+from mothwatch.storage.verdict_log import append_entry, last_action, withdraw_entry
 
 UNDOABLE = "what <> 'undo' AND NOT undone"
 
@@ -155,8 +155,15 @@ def last_standing_action(home: Home, reviewer: str) -> Action | None:
 @contextmanager
 def acting(home: Home) -> Iterator[Connection]:
     home.require_results()
-    with writing(home) as connection:
+    earlier = None
+
+    def withdraw() -> None:
+        if earlier is not None:
+            withdraw_entry(home, earlier + 1)
+
+    with writing(home, on_refusal=withdraw) as connection:
         catch_up(connection, home)
+        earlier = last_action(connection)
         yield connection
 
 

@@ -1,7 +1,9 @@
+import errno
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
 
 import duckdb
 import pytest
@@ -27,6 +29,23 @@ from mothwatch.storage.verdicts import (
 )
 from tests.commands import invoke
 from tests.review.conftest import BISTON, PRONUBA, UNNAMED, XESTIA, Network
+
+
+def test_a_verdict_that_is_refused_on_a_full_disk_does_not_come_back(network, monkeypatch):
+    home, (a, b) = network.home, network.night([PRONUBA, PRONUBA])
+    replace_file = Path.replace
+
+    def without_room_for_the_database(draft, path):
+        if path == home.database:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return replace_file(draft, path)
+
+    with monkeypatch.context() as patch, pytest.raises(MothwatchError, match="No space"):
+        patch.setattr(Path, "replace", without_room_for_the_database)
+        give_names(home, {a: FIXTURE}, "Recorder")
+    give_names(home, {b: XESTIA}, "Recorder")
+    assert network.names() == [PRONUBA, XESTIA]
+    network.assert_consistent()
 
 
 def test_verdicts_change_the_counts_and_are_undone_without_a_file_changing(network):
