@@ -21,12 +21,18 @@ TAXONOMY = "taxonomy.csv"
 TAXONOMY_ALIASES = {
     "folder": "class",
     "label": "class",
-    "species": "name",
-    "taxon": "name",
     "scientific name": "name",
+    "taxon": "name",
+    "species": "name",
     "common name": "english_name",
     "english": "english_name",
 }
+# "Common Wave" and "Common Footman" are not two species of a genus Common.
+ENGLISH_ENDING = re.compile(
+    r"(moth|wing|worm|beauty|carpet|dagger|dart|emerald|footman|looper|prominent|pug|rustic|thorn"
+    r"|tiger|wainscot|wave)$",
+    re.IGNORECASE,
+)
 
 
 def read_photos(
@@ -42,7 +48,8 @@ def read_photos(
         taxonomy = folder / TAXONOMY
     listed = [*known, *(read_taxonomy(taxonomy) if taxonomy else ())]
     by_name = {name_key(taxon.name): taxon for taxon in listed}
-    by_key = by_name | {name_key(taxon.label): by_name[name_key(taxon.name)] for taxon in listed}
+    by_key = {name_key(taxon.english_name or ""): by_name[name_key(taxon.name)] for taxon in listed}
+    by_key |= by_name | {name_key(taxon.label): by_name[name_key(taxon.name)] for taxon in listed}
     families = {taxon.genus: taxon.family for taxon in listed if taxon.genus}
     photos = []
     for label, path in files:
@@ -101,7 +108,8 @@ def picture_digests(folder: Path | None) -> list[str]:
 def _taxon_named(label: str) -> Taxon:
     """`noctua_pronuba` is taken for a binomial; any other label is a name as it stands."""
     name = " ".join(unicodedata.normalize("NFC", label).replace("_", " ").split())
-    if binomial := re.fullmatch(r"([a-z]{3,}) [a-z-]{3,}((/[a-z-]+)*)", name, re.IGNORECASE):
+    binomial = re.fullmatch(r"([a-z]{3,}) [a-z-]{3,}((/[a-z-]+)*)", name, re.IGNORECASE)
+    if binomial and not ENGLISH_ENDING.search(name):
         rank: Rank = "complex" if binomial[2] else "species"
         return Taxon(label=label, name=name.capitalize(), rank=rank, genus=binomial[1].capitalize())
     return Taxon(label=label, name=name)

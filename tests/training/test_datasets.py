@@ -42,6 +42,17 @@ def test_folders_are_matched_to_known_taxa_however_they_are_typed(tmp_path):
     }
 
 
+def test_english_folder_names_are_looked_up_and_make_no_genus(tmp_path):
+    for folder in ("large yellow underwing", "Luna Moth", "Common Looper"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "1.jpg").touch()
+    assert {(photo.taxon.name, photo.taxon.genus) for photo in read_photos(tmp_path, model_taxa())} == {
+        ("Noctua pronuba", "Noctua"),
+        ("Luna Moth", None),
+        ("Common Looper", None),
+    }
+
+
 def test_a_taxonomy_as_a_spreadsheet_saves_it(tmp_path):
     path = tmp_path / "taxa.csv"
     path.write_text(
