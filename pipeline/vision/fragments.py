@@ -1,7 +1,7 @@
 """Finds tracks that are only the head, a leg or a wing tip of a larger insect."""
 
 from collections.abc import Sequence
-from itertools import compress
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,20 +18,24 @@ LONGEST_INTERVAL = 60.0
 def without_fragments(
     frames: Sequence[DetectedFrame], tracks: Sequence[Track], times: NDArray
 ) -> list[Track]:
-    """A fragment appears just as its insect lands or stirs, and is never seen apart from it."""
-    starts, ends = (np.array([track.frames[at] for track in tracks]) for at in (0, -1))
+    """A fragment appears just as its insect lands or stirs, and is never seen apart from it.
 
-    def is_fragment(track: Track) -> bool:
-        first = track.frames[0]
-        if first == 0 or times[first] - times[first - 1] > LONGEST_INTERVAL:
-            return False
-        hosts = compress(tracks, (starts <= first) & (ends >= track.frames[-1]))
-        return any(_clings_to(frames, track, host) and _stirs(frames, host, first) for host in hosts)
-
-    return [track for track in tracks if not is_fragment(track)]
+    `tracks` are in order of first appearance.
+    """
+    whole: list[Track] = []
+    present: list[Track] = []
+    for first, group in groupby(tracks, lambda track: int(track.frames[0])):
+        newcomers = list(group)
+        present = [track for track in present if track.frames[-1] >= first] + newcomers
+        in_quick_frames = first > 0 and times[first] - times[first - 1] <= LONGEST_INTERVAL
+        hosts = [track for track in present if in_quick_frames and _stirs(frames, track, first)]
+        whole += [track for track in newcomers if not any(_clings_to(frames, track, host) for host in hosts)]
+    return whole
 
 
 def _clings_to(frames: Sequence[DetectedFrame], track: Track, host: Track) -> bool:
+    if host.frames[-1] < track.frames[-1]:
+        return False
     latest = np.searchsorted(host.frames, track.frames, side="right") - 1
     for own, other in enumerate(latest.tolist()):
         box, hosts_box = _box(frames, track, own), _box(frames, host, other)

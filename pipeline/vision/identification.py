@@ -1,14 +1,14 @@
 """Boxes and names for one picture: a station's frame, or a photo of a single moth."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from mothwatch.pipeline.captures.pictures import Picture, decode
 from mothwatch.pipeline.vision.boxes import extents
 from mothwatch.pipeline.vision.crops import MARGIN, crop_bounds
-from mothwatch.pipeline.vision.findings import Box, DetectedFrame, Detections, Kind, Name, Track
+from mothwatch.pipeline.vision.findings import Box, DetectedFrame, Detections, Individual, Kind, Name, Track
 from mothwatch.pipeline.vision.individuals import judge, view_tracks
 from mothwatch.pipeline.vision.locality import Locality
 from mothwatch.pipeline.vision.model import Model
@@ -41,20 +41,18 @@ def identify_picture(
 ) -> Identification:
     """`portrait` says whether one animal fills the picture; None lets the detector judge."""
     picture = decode(data, model.detector.side)
-    examine = partial(_findings, data, picture, model, locality=locality)
     if portrait is not False and (sitter := _sitter(picture, model)):
-        findings = examine(sitter, alone=True)
+        findings = _examined(data, picture, model, sitter, alone=True)(locality)
     elif portrait:
-        findings = examine(_whole(picture), alone=True)
+        findings = _examined(data, picture, model, _whole(picture), alone=True)(locality)
     else:
-        findings = examine(model.detector.detect(picture), alone=False)
+        findings = _examined(data, picture, model, model.detector.detect(picture), alone=False)(locality)
         if portrait is None:
             # On bark or leaves the detector misses a moth that the classifier knows at once.
-            (whole,) = examine(_whole(picture), alone=True)
+            as_one_moth = _examined(data, picture, model, _whole(picture), alone=True)
             # A name that the locality bars still shows that this is a photo of one moth.
-            is_barred = not _is_recognised(whole) and locality != Locality()
-            (anywhere,) = examine(_whole(picture), alone=True, locality=Locality()) if is_barred else (whole,)
-            if whole.name and (not findings or _is_recognised(anywhere)):
+            (whole,), (anywhere,) = as_one_moth(locality), as_one_moth(Locality())
+            if whole.name and (not findings or _is_recognised(whole) or _is_recognised(anywhere)):
                 findings = (whole,)
     return Identification(picture.width, picture.height, findings)
 
@@ -63,20 +61,27 @@ def _is_recognised(finding: Finding) -> bool:
     return finding.name is not None and finding.name.rank not in ("family", "order")
 
 
-def _findings(
-    data: bytes, picture: Picture, model: Model, detections: Detections, alone: bool, locality: Locality
-) -> tuple[Finding, ...]:
+def _examined(
+    data: bytes, picture: Picture, model: Model, detections: Detections, alone: bool
+) -> Callable[[Locality], tuple[Finding, ...]]:
+    """Looks at the boxes once, and names them for any locality."""
     frame = DetectedFrame("", None, picture.width, picture.height, detections)
     tracks = [Track(np.zeros(1, np.int32), np.zeros(1, np.int32))] if alone else link([frame])
-    findings, allowed = [], model.allowed_names(locality)
-    for insect in view_tracks([frame], tracks, lambda _: data, model):
-        individual = judge([frame], insect, model, allowed)
-        view = individual.views[0]
-        x0, y0, x1, _ = crop_bounds(view.box)
-        parts = (np.reshape(view.parts, (-1, 4)) * (x1 - x0) + (x0, y0, x0, y0)).round().tolist()
-        score = float(detections.scores[individual.track.rows[0]])
-        findings.append(Finding(view.box, score, individual.kind, individual.name, tuple(map(tuple, parts))))
-    return tuple(findings)
+    insects = view_tracks([frame], tracks, lambda _: data, model)
+
+    def findings(locality: Locality) -> tuple[Finding, ...]:
+        allowed = model.allowed_names(locality)
+        return tuple(_finding(judge([frame], insect, model, allowed), detections) for insect in insects)
+
+    return findings
+
+
+def _finding(individual: Individual, detections: Detections) -> Finding:
+    view = individual.views[0]
+    x0, y0, x1, _ = crop_bounds(view.box)
+    parts = (np.reshape(view.parts, (-1, 4)) * (x1 - x0) + (x0, y0, x0, y0)).round().tolist()
+    score = float(detections.scores[individual.track.rows[0]])
+    return Finding(view.box, score, individual.kind, individual.name, tuple(map(tuple, parts)))
 
 
 def _sitter(picture: Picture, model: Model) -> Detections:

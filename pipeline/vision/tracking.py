@@ -121,7 +121,7 @@ def _covered(live: Sequence[_Trail], frame: DetectedFrame) -> list[bool]:
     places = np.reshape([trail.place for trail in live], (-1, 1, 2)) * frame.width
     boxes = frame.detections.boxes[frame.detections.scores >= SURE_SCORE]
     inside: NDArray = (boxes[:, :2] < places) & (places < boxes[:, 2:])
-    return [bool(own.any()) for own in np.logical_and(inside[..., 0], inside[..., 1])]
+    return list(np.any(inside[..., 0] & inside[..., 1], axis=1).flat)
 
 
 def _is_lost(trail: _Trail, frame: int, seconds: float) -> bool:
