@@ -23,7 +23,7 @@ from mothwatch.pipeline.vision.individuals import find_individuals
 from mothwatch.pipeline.vision.model import Model
 from mothwatch.storage.sources import Source
 
-RULES = 2
+RULES = 3
 """Raise this when a night is computed differently, and every night is tracked and named again."""
 MAX_FILE_MEGABYTES = 300
 CORES = cpu_count()

@@ -23,7 +23,8 @@ from mothwatch.pipeline.vision.crops import squared
 from mothwatch.pipeline.vision.encoder import EncoderBlueprint
 from mothwatch.pipeline.vision.encoder_network import EncoderNetwork
 from mothwatch.pipeline.vision.findings import KINDS
-from mothwatch.pipeline.vision.manifest import Weights
+from mothwatch.pipeline.vision.manifest import EncoderSettings, Weights
+from mothwatch.pipeline.vision.patches import telling_patches
 
 RANK = 16
 RATE, RATE_BATCH = 1e-3, 64
@@ -31,6 +32,8 @@ SHARPNESS = 16.0
 NO_CLASS_LIKENESS = 0.3
 CLASSLESS_SHARE = 0.25
 PORTRAIT_SHARE = 0.2
+# About what an encoder keeps of a photo. The views of a batch all need the same number of patches.
+PATCH_SHARE = 0.55
 
 
 def adapt(
@@ -49,7 +52,7 @@ def adapt(
     schedule = Schedule(steps, batch, RATE * (batch / RATE_BATCH) ** 0.5, device, seed, journal or Journal())
     torch.manual_seed(schedule.seed)
     learner = _Learner(start(), start.settings.side, subjects, device)
-    sample = partial(_sample, subjects, _chances(labels), start.settings.side)
+    sample = partial(_sample, subjects, _chances(labels), start.settings)
     descend(learner, sample, schedule, progress, "Adapting the backbone")
     return replace(start, weights=learner.weights())
 
@@ -61,13 +64,16 @@ def _chances(labels: NDArray) -> NDArray:
     return shares / counts[groups]
 
 
-def _sample(subjects: Sequence[Subject], chances: NDArray, side: int, rng: Generator) -> tuple[NDArray, int]:
+def _sample(
+    subjects: Sequence[Subject], chances: NDArray, settings: EncoderSettings, rng: Generator
+) -> tuple[NDArray | int, ...]:
     index = int(rng.choice(len(subjects), p=chances))
     subject = subjects[index]
     view = (
         portrait_view(subject, rng) if rng.random() < PORTRAIT_SHARE else station_view(subject, rng, subjects)
     )
-    return squared(view, side), index
+    square, across = squared(view, settings.side), settings.patches_across
+    return (square, index, telling_patches(square, across, PATCH_SHARE)) if across else (square, index)
 
 
 class _LowRankChange(nn.Module):
@@ -107,8 +113,8 @@ class _Learner(nn.Module):
                 layer.register_forward_hook(self._changes[name].added)
         self.changes = nn.ModuleList(self._changes.values())
 
-    def forward(self, views: Tensor, indices: Tensor) -> Tensor:
-        *features, _ = self.network(views)
+    def forward(self, views: Tensor, indices: Tensor, kept: Tensor | None = None) -> Tensor:
+        *features, _ = self.network(views, kept)
         centred = [
             normalize(vector.float() - origin) for vector, origin in zip(features, self.origins, strict=True)
         ]

@@ -14,7 +14,12 @@ from mothwatch.pipeline.training.views import Subject, station_view
 from mothwatch.pipeline.vision.backbones import pretrained_backbone
 from mothwatch.pipeline.vision.crops import LARGEST_CROP, squared
 from mothwatch.pipeline.vision.encoder import EncoderBlueprint
-from mothwatch.pipeline.vision.encoder_network import EncoderNetwork, checksum, sized_backbone
+from mothwatch.pipeline.vision.encoder_network import (
+    EncoderNetwork,
+    checksum,
+    sized_backbone,
+    takes_any_patches,
+)
 from mothwatch.pipeline.vision.manifest import EncoderSettings
 
 GROUND_PROTOTYPES = 4
@@ -45,6 +50,8 @@ def with_parts_found(
         squared(view, side) for subject in sample for view in (subject.photo, station_view(subject, rng))
     ]
     prototypes = find_prototypes(network, np.stack(crops), device)
+    if takes_any_patches(network.backbone):
+        settings = settings.model_copy(update={"patches_across": network.backbone.patch_embed.grid_size[0]})
     return EncoderBlueprint(settings, {"prototypes": prototypes.astype(np.float16)}, folder)
 
 

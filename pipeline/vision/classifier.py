@@ -8,14 +8,16 @@ from typing import TypeVar
 import numpy as np
 from joblib import cpu_count
 from numpy.typing import NDArray
+from scipy.special import softmax
 from threadpoolctl import threadpool_limits
 
 from mothwatch.pipeline.captures.pictures import Pixels
 from mothwatch.pipeline.vision.encoder import Description
 from mothwatch.pipeline.vision.model import Model
-from mothwatch.pipeline.vision.naming import Evidence, name_moth
+from mothwatch.pipeline.vision.naming import Evidence
 
-SURE = 0.9
+# Where one class has this share of the probability, a second look hardly ever changes the name.
+SETTLED = 0.7
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -36,9 +38,7 @@ def describe_insects(insects: Sequence[Sequence[Pixels]], model: Model) -> list[
     """For each insect's crops, best first, the descriptions of as many of them as were needed."""
     looks = [[first] for first in model.encoder.describe([crops[0] for crops in insects])]
     doubtful = [
-        (crops, own)
-        for crops, own in zip(insects, looks, strict=True)
-        if _is_doubtful(evidence_from(own[0].embedding[None], max(crops[0].shape), model), model)
+        (crops, own) for crops, own in zip(insects, looks, strict=True) if _is_doubtful(own[0], model)
     ]
     second_crops = [crops[min(1, len(crops) - 1)] for crops, _ in doubtful]
     seconds = model.encoder.describe(second_crops, quarter_turns=1) if doubtful else []
@@ -51,9 +51,9 @@ def evidence_from(embeddings: NDArray, crop_side: float, model: Model) -> Eviden
     return Evidence(model.head.likeness(embeddings).mean(axis=0), crop_side)
 
 
-def _is_doubtful(evidence: Evidence, model: Model) -> bool:
-    name = name_moth(evidence, model.taxa, model.manifest.calibration)
-    return name.taxon != name.candidates[0].taxon or name.confidence < SURE
+def _is_doubtful(look: Description, model: Model) -> bool:
+    likeness = model.head.likeness(look.embedding[None])
+    return softmax(model.manifest.calibration.sharpness * likeness).max() < SETTLED
 
 
 def _averaged(descriptions: Sequence[Description]) -> Description:

@@ -18,13 +18,15 @@ def convert(blueprint: Blueprint, side: int | None, folder: Path) -> None:
 
     # Tracing warns of fixed shapes and of its own future, neither of which a user can act on.
     warnings.simplefilter("ignore")
-    example = torch.zeros((2, side or 64, side or 64, 3), dtype=torch.uint8)
     network = blueprint().eval().requires_grad_(False)
+    further = getattr(network, "further_examples", ())
+    example = (torch.zeros((2, side or 64, side or 64, 3), dtype=torch.uint8), *further)
+    shapes = [[-1, side or -1, side or -1, 3], *([-1] * tensor.ndim for tensor in further)]
     if side:
         use_integers(network, side)
     with torch.no_grad():
         traced = torch.jit.trace(network, example, check_trace=False)
-    model = openvino.convert_model(traced, example_input=example, input=[-1, side or -1, side or -1, 3])
+    model = openvino.convert_model(traced, example_input=example, input=shapes)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         openvino.save_model(model, Path(scratch, "whole", "network.xml"))
         Path(scratch, "whole").rename(folder)

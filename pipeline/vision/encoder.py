@@ -1,7 +1,8 @@
 """Describes square crops: one embedding for the whole moth and its parts, and where those parts lie."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from math import isqrt
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from mothwatch.pipeline.captures.pictures import Pixels
 from mothwatch.pipeline.vision.crops import squared
 from mothwatch.pipeline.vision.findings import Box
 from mothwatch.pipeline.vision.manifest import EncoderSettings, Weights, fingerprint
+from mothwatch.pipeline.vision.patches import telling_patches
 from mothwatch.pipeline.vision.runtime import Backend, Network
 
 
@@ -46,15 +48,33 @@ class Encoder:
 
     def describe(self, crops: Sequence[Pixels], quarter_turns: int = 0) -> list[Description]:
         """One batch; thread-safe. The network sees the crops turned, but parts are given unturned."""
-        batch = np.stack([np.rot90(squared(crop, self.side), quarter_turns) for crop in crops])
-        whole, parts, shares = self._network(batch)
-        cells = round(shares.shape[-1] ** 0.5)
-        maps = np.rot90(shares.reshape(len(crops), -1, cells, cells), -quarter_turns, axes=(2, 3))
-        embeddings = np.hstack([whole, parts]).astype(np.float16)
+        squares = np.stack([np.rot90(squared(crop, self.side), quarter_turns) for crop in crops])
         return [
-            Description(embedding, whole.shape[1], _part_boxes(own))
-            for embedding, own in zip(embeddings, maps, strict=True)
+            Description(
+                np.append(whole, parts).astype(np.float16),
+                len(whole),
+                _part_boxes(np.rot90(_on_grid(shares), -quarter_turns, axes=(1, 2))),
+            )
+            for whole, parts, shares in self._outputs(squares)
         ]
+
+    def _outputs(self, squares: NDArray) -> Iterable[tuple[NDArray, ...]]:
+        """Only squares with as many telling patches share a pass, so none depends on its batch."""
+        if not (across := self.blueprint.settings.patches_across):
+            return zip(*self._network(squares), strict=True)
+        kept, outputs = [telling_patches(square, across) for square in squares], {}
+        for count in set(map(len, kept)):
+            rows = [row for row, own in enumerate(kept) if len(own) == count]
+            group = self._network(squares[rows], np.stack([kept[row] for row in rows]))
+            for row, whole, parts, shares in zip(rows, *group, strict=True):
+                everywhere = np.zeros((len(shares), across**2), np.float32)
+                everywhere[:, kept[row]] = shares
+                outputs[row] = whole, parts, everywhere
+        return (outputs[row] for row in range(len(squares)))
+
+
+def _on_grid(shares: NDArray) -> NDArray:
+    return shares.reshape(len(shares), isqrt(shares.shape[1]), -1)
 
 
 def _part_boxes(maps: NDArray) -> tuple[Box, ...]:

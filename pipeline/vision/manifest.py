@@ -33,6 +33,8 @@ class EncoderSettings(BaseModel, frozen=True):
     std: tuple[float, ...] = (0.229, 0.224, 0.225)
     checksum: float | None = None
     """The backbone's mean absolute weight, which tells a wrong download or folder from the right one."""
+    patches_across: int | None = Field(default=None, exclude_if=lambda across: across is None)
+    """Given for a transformer that is spared the patches of plain ground."""
 
 
 class MemberSettings(EncoderSettings, frozen=True):

@@ -3,6 +3,7 @@
 Once a network is converted and cached, the CPU path never imports torch.
 """
 
+import logging
 import os
 import pickle
 import shutil
@@ -31,9 +32,14 @@ DEVICES = ("auto", "cpu", "cuda")
 CONVERSION_REVISION = 2
 SHAPES_KEPT = 4
 _LOADING = threading.Lock()
+_log = logging.getLogger(__name__)
 
 Blueprint = Callable[[], Any]
-"""Builds a torch module that takes a batch of RGB bytes and gives a tuple of tensors. It must pickle."""
+"""Builds a torch module that takes a batch of RGB bytes and gives a tuple of tensors. It must pickle.
+
+A module that takes more arguments shows one of each in `further_examples`.
+"""
+Runner = Callable[..., tuple[NDArray, ...]]
 
 
 @dataclass(frozen=True)
@@ -61,27 +67,29 @@ class Network:
     def __init__(self, blueprint: Blueprint, fingerprint: str, backend: Backend, side: int | None) -> None:
         """`side` is that of its square pictures, or None where it takes any shape."""
         self._blueprint, self._fingerprint, self._backend, self._side = blueprint, fingerprint, backend, side
-        self._loaded: dict[tuple[int, ...], Callable[[NDArray], tuple[NDArray, ...]]] = {}
+        self._loaded: dict[tuple[int, ...], Runner] = {}
 
-    def __call__(self, batch: NDArray) -> tuple[NDArray, ...]:
+    def __call__(self, batch: NDArray, *further: NDArray) -> tuple[NDArray, ...]:
         on_cuda = self._backend.device == "cuda"
         shape = () if on_cuda else batch.shape[1:]
         with _LOADING:
             if shape not in self._loaded:
                 if len(self._loaded) == SHAPES_KEPT:
                     del self._loaded[next(iter(self._loaded))]
-                self._loaded[shape] = (
-                    torch_runner(self._blueprint(), "cuda") if on_cuda else self._compile(shape)
-                )
+                run = torch_runner(self._blueprint(), "cuda") if on_cuda else self._compile(shape)
+                self._loaded[shape] = run
+                # OpenVINO's bindings deadlock when two threads make a process's first inference at once.
+                return run(batch, *further)
             run = self._loaded[shape]
-        return run(batch)
+        return run(batch, *further)
 
-    def _compile(self, shape: tuple[int, ...]) -> Callable[[NDArray], tuple[NDArray, ...]]:
+    def _compile(self, shape: tuple[int, ...]) -> Runner:
         import openvino
 
         core = openvino.Core()
         model = core.read_model(self._converted())
-        model.reshape([-1 if self._side else 1, *shape])
+        if not self._side:
+            model.reshape([1, *shape])
         cores = cpu_count()
         options = {"NUM_STREAMS": cores, "INFERENCE_NUM_THREADS": cores, "ENABLE_CPU_PINNING": False}
         compiled = core.compile_model(model, "CPU", options)
@@ -89,15 +97,13 @@ class Network:
         for _ in range(cores):
             idle.put(compiled.create_infer_request())
 
-        def run(batch: NDArray) -> tuple[NDArray, ...]:
+        def run(*inputs: NDArray) -> tuple[NDArray, ...]:
             request = idle.get()
             try:
-                return tuple(request.infer(batch).to_tuple())
+                return tuple(request.infer(inputs).to_tuple())
             finally:
                 idle.put(request)
 
-        # OpenVINO's bindings deadlock when two threads make a process's first inference at once.
-        run(np.zeros((1, *shape), np.uint8))
         return run
 
     def _converted(self) -> Path:
@@ -105,6 +111,7 @@ class Network:
         self._backend.cache.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"):
             if not folder.exists():
+                _log.warning("Preparing a network for this machine, once. It may download its backbone.")
                 # Another process converts, so that torch's gigabyte is given back before the night starts.
                 command = [sys.executable, "-m", "mothwatch.pipeline.vision.conversion"]
                 job = pickle.dumps((self._blueprint, self._side, folder))
@@ -116,20 +123,20 @@ class Network:
         return folder / "network.xml"
 
 
-def torch_runner(module: Any, device: str) -> Callable[[NDArray], tuple[NDArray, ...]]:
+def torch_runner(module: Any, device: str) -> Runner:
     import torch
 
     module = module.to(device).eval()
     # Threads that launch kernels side by side only fight over the interpreter.
     launching = threading.Lock()
 
-    def run(batch: NDArray) -> tuple[NDArray, ...]:
+    def run(*inputs: NDArray) -> tuple[NDArray, ...]:
         with (
             launching,
             torch.inference_mode(),
             torch.autocast(device, torch.float16, enabled=device == "cuda"),
         ):
-            outputs = module(torch.from_numpy(np.array(batch)).to(device))
+            outputs = module(*(torch.from_numpy(np.array(array)).to(device) for array in inputs))
             return tuple(output.float().cpu().numpy() for output in outputs)
 
     return run
