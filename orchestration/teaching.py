@@ -7,7 +7,6 @@ from pathlib import Path
 
 from mothwatch.pipeline.errors import MothwatchError
 from mothwatch.pipeline.review.teaching import Example, compare, learnable, taught_model
-from mothwatch.pipeline.vision.model import Model
 from mothwatch.storage import lessons
 from mothwatch.storage.examples import Material, latest_model, read_material
 from mothwatch.storage.home import Home
@@ -41,7 +40,9 @@ def teach_home(home: Home, reviewer: str, asked: Path | None = None) -> lessons.
             )
         material = read_material(home, base, current)
         if not (examples := learnable(base, material.examples)):
-            raise MothwatchError(_nothing_to_learn(material, base))
+            raise MothwatchError(
+                "there is nothing to teach from yet; first name some moths to species or as a morphospecies"
+            )
         number = lessons.next_lesson_number(home)
         model = taught_model(base, examples, material.crowds, f"{base.name} (taught {number})")
         known, taught = {taxon.name for taxon in base.taxa}, {one.taxon.name for one in examples}
@@ -69,15 +70,6 @@ def teach_home(home: Home, reviewer: str, asked: Path | None = None) -> lessons.
     return lesson
 
 
-def _nothing_to_learn(material: Material, base: Model) -> str:
-    if material.undescribed:
-        return (
-            f"the reviewed moths were not described by the model {base.name}. "
-            "Give the model that processed them, as `mothwatch teach --model DIR`."
-        )
-    return "there is nothing to teach from yet; first name some moths to species or as a morphospecies"
-
-
 def _notes(material: Material, examples: Sequence[Example], new: set[str], nights: int) -> Iterator[str]:
     if not nights:
         yield "A comparison needs verdicts from two nights or more, so that one can be held out."
@@ -91,7 +83,7 @@ def _notes(material: Material, examples: Sequence[Example], new: set[str], night
     if coarse := len(material.examples) - len(examples):
         yield f"{coarse:,} verdicts name a family, or a genus that has species here, and teach nothing."
     if material.undescribed:
-        yield f"{material.undescribed:,} verdicts were left out for want of an embedding from this model."
+        yield f"{material.undescribed:,} verdicts were left out for want of a crop."
     if material.not_moths:
         yield f"{material.not_moths:,} verdicts of not a moth fix their own individuals, and teach nothing."
     if material.audited:

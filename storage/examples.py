@@ -41,7 +41,7 @@ class Material:
     """Of each station with examples."""
     last_action: int
     undescribed: int
-    """Verdicts on individuals that have no embedding from this model's encoder."""
+    """Verdicts on individuals of which no crop is kept."""
     not_moths: int
     audited: int
 
@@ -56,7 +56,7 @@ def read_material(home: Home, model: Model, current: Lesson | None) -> Material:
         examples, crowds = [], []
         sample = BACKDROP_MOTHS // max(1, len({ref.station for ref in rows}))
         for station, refs in groupby(rows, lambda ref: ref.station):
-            named = describe(connection, home, list(refs), model)
+            named = describe(connection, home, list(refs), model, from_crops=True)
             if not named.refs:
                 continue
             others = _unreviewed(connection, home, station, model, sample)
@@ -81,9 +81,8 @@ def latest_model(home: Home) -> str | None:
 
 def _unreviewed(connection: Connection, home: Home, station: str, model: Model, sample: int) -> np.ndarray:
     most = min(max(sample, FEWEST_PER_STATION), MOST_PER_STATION)
-    return describe(
-        connection, home, unreviewed_moths(connection, home, Scope((station,)), "true", most), model
-    ).looks
+    refs = unreviewed_moths(connection, home, Scope((station,)), "true", most)
+    return describe(connection, home, refs, model, from_crops=True).looks
 
 
 def _observed(home: Home, model: Model, names: Names, current: Lesson | None) -> list[Example]:

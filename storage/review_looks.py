@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mothwatch.pipeline.captures.pictures import decode
 from mothwatch.pipeline.review.looks import class_vectors, looks_of
+from mothwatch.pipeline.vision.classifier import describe_insects, in_batches
 from mothwatch.pipeline.vision.crops import crop_bounds
 from mothwatch.pipeline.vision.model import Model
 from mothwatch.storage.database import Connection
@@ -28,29 +31,42 @@ class Described:
     """Of each one's best crop, in the camera's pixels."""
 
 
-def describe(connection: Connection, home: Home, refs: Sequence[Ref], model: Model) -> Described:
-    """Leaves out those that this model's encoder has not described. Keep a night's refs together."""
-    found, sides = [], []
+def describe(
+    connection: Connection, home: Home, refs: Sequence[Ref], model: Model, from_crops: bool = False
+) -> Described:
+    """Keep a night's refs together.
+
+    Those that this model's encoder has not described are left out, or with `from_crops` described now.
+    """
+    found: list[Ref] = []
+    sides = []
     looks = [np.empty((0, class_vectors(model.head).shape[1]), np.float32)]
     for start in range(0, len(refs), INSECTS_AT_ONCE):
         kept = kept_views(
             connection, home, refs[start : start + INSECTS_AT_ONCE], ["encoder", "embedding", *CORNERS]
         )
-        embeddings, views_each = [], []
-        for ref, views in kept.items():
-            own = [
-                v["embedding"] for v in views if v["embedding"] and v["encoder"] == model.encoder.fingerprint
-            ]
-            if own:
-                x0, _, x1, _ = crop_bounds(tuple(views[0][corner] for corner in CORNERS))
-                found.append(ref)
-                sides.append(x1 - x0)
-                embeddings += own
-                views_each.append(len(own))
-        if embeddings:
-            stacked = np.frombuffer(b"".join(embeddings), HALF).reshape(len(embeddings), -1)
-            looks.append(looks_of(model.head, stacked, np.array(views_each)))
+        embeddings = {ref: _embeddings(views, model) for ref, views in kept.items() if views}
+        if from_crops and (missing := [ref for ref, own in embeddings.items() if not own]):
+            crops = list(kept_views(connection, home, missing, ["jpeg"]).values())
+            described = in_batches(partial(_embeddings_of_crops, model), crops, model.encoder.batch)
+            embeddings |= zip(missing, described, strict=True)
+        if embeddings := {ref: own for ref, own in embeddings.items() if own}:
+            bounds = [crop_bounds(tuple(kept[ref][0][corner] for corner in CORNERS)) for ref in embeddings]
+            found += embeddings
+            sides += [x1 - x0 for x0, _, x1, _ in bounds]
+            each = embeddings.values()
+            looks.append(looks_of(model.head, np.concatenate([*each]), np.array([*map(len, each)])))
     return Described(found, np.vstack(looks), np.array(sides))
+
+
+def _embeddings(views: Sequence[dict], model: Model) -> list[NDArray]:
+    current = (view["embedding"] for view in views if view["encoder"] == model.encoder.fingerprint)
+    return [np.frombuffer(embedding, HALF) for embedding in current if embedding]
+
+
+def _embeddings_of_crops(model: Model, insects: Sequence[Sequence[dict]]) -> list[list[NDArray]]:
+    crops = [[decode(view["jpeg"]).pixels for view in views] for views in insects]
+    return [[look.embedding for look in looks] for looks in describe_insects(crops, model)]
 
 
 def unreviewed_moths(

@@ -11,13 +11,14 @@ from mothwatch.orchestration.computing import recipe
 from mothwatch.orchestration.jobs import running_jobs
 from mothwatch.orchestration.teaching import teach_home
 from mothwatch.pipeline.errors import MothwatchError
+from mothwatch.pipeline.vision.encoder import Encoder
 from mothwatch.pipeline.vision.taxonomy import Taxon
 from mothwatch.storage import lessons
 from mothwatch.storage.backup import back_up
 from mothwatch.storage.database import reading
 from mothwatch.storage.home import open_home
 from mothwatch.storage.jobs import recent_jobs, request_adoption, request_teaching, update_job
-from mothwatch.storage.models import SHIPPED, load_model, save_model
+from mothwatch.storage.models import SHIPPED, backend_for, load_model, save_model
 from mothwatch.storage.observations import Observation, review_observations, save_observation
 from mothwatch.storage.record import StationRecord
 from mothwatch.storage.review_groups import read_groups
@@ -144,6 +145,17 @@ def test_an_adopted_model_stands_in_for_its_own_base_only_and_survives_a_backup(
     )
     folder.rename(tmp_path / "gone")
     assert adopt(copy, None, "Recorder").model == load_model(lessons.current_model_folder(copy)).name == "own"
+
+
+def test_moths_that_an_earlier_encoder_described_are_learnt_from_their_crops(network):
+    shipped = load_model()
+    settings = shipped.manifest.encoder.model_copy(update={"patches_across": None})
+    encoder = Encoder(replace(shipped.encoder.blueprint, settings=settings), backend_for("cpu"))
+    moths = network.night(["orange"] * 3, model=replace(shipped, encoder=encoder))
+    give_names(network.home, dict.fromkeys(moths[:2], EACLES), "Recorder")
+    lesson = teach_home(network.home, "Recorder")
+    assert (lesson.examples, lesson.new_taxa, lesson.base) == (2, (EACLES,), shipped.fingerprint)
+    assert adopt(network.home, lesson.number, "Recorder").other_encoder == 1
 
 
 def test_requested_jobs_are_run_in_order_also_one_that_was_cut_short(network):
