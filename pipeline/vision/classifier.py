@@ -52,8 +52,11 @@ def evidence_from(embeddings: NDArray, crop_side: float, model: Model) -> Eviden
 
 
 def _is_doubtful(look: Description, model: Model) -> bool:
-    likeness = model.head.likeness(look.embedding[None])
-    return softmax(model.manifest.calibration.sharpness * likeness).max() < SETTLED
+    likeness, calibration = model.head.likeness(look.embedding[None]), model.manifest.calibration
+    # A taught class rests on a few crops, so one look seldom settles it.
+    if calibration.taught and likeness.argmax() in calibration.taught.classes:
+        return True
+    return softmax(calibration.sharpness * likeness).max() < SETTLED
 
 
 def _averaged(descriptions: Sequence[Description]) -> Description:
