@@ -17,10 +17,12 @@ CHANGED_LIKENESS = 0.88
 REST_FRAMES, REST_SECONDS = 3, 60
 # Beyond this, a neighbour's wings change the look, also for the classifier.
 MOST_COVERED = 0.25
+# After this long a moth may be anywhere, and the detector's look alone takes strangers for it.
+LONG_GAP_SECONDS = 120
 
 
 def pieces(frames: Sequence[DetectedFrame], track: Track) -> list[Track]:
-    """The track, cut between any two rests in which its insect looks different."""
+    """The track, cut between two rests in which its insect looks different, and where it moved unseen."""
     seen = [(frames[frame].detections, row) for frame, row in zip(track.frames, track.rows, strict=True)]
     looks = np.array([found.looks[row] for found, row in seen], np.float32)
     places = centres(np.array([found.boxes[row] for found, row in seen]))
@@ -45,4 +47,7 @@ def pieces(frames: Sequence[DetectedFrame], track: Track) -> list[Track]:
         if unit(looks[before].mean(axis=0)) @ unit(looks[after].mean(axis=0)) < CHANGED_LIKENESS
         and likeness[before.stop - 1 : after.start].min() < STILL_LIKENESS
     ]
+    gaps = np.diff([frames[frame].seconds or 0 for frame in track.frames])
+    unseen = stirs[gaps[stirs - 1] >= LONG_GAP_SECONDS].tolist()
+    cuts = sorted({*cuts, *(at for at in unseen if is_clear(at - 1) and is_clear(at))})
     return [Track(*own) for own in zip(np.split(track.frames, cuts), np.split(track.rows, cuts), strict=True)]

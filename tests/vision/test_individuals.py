@@ -9,9 +9,11 @@ from mothwatch.pipeline.simulation.drawn_moths import draw_moth, drawn_specimens
 from mothwatch.pipeline.simulation.night import NightPlan, SimulatedNight
 from mothwatch.pipeline.simulation.sheets import plain_sheet
 from mothwatch.pipeline.training.props import drawn, specimens_from
+from mothwatch.pipeline.vision import classifier, encoder
 from mothwatch.pipeline.vision.boxes import ious
 from mothwatch.pipeline.vision.findings import DetectedFrame
 from mothwatch.pipeline.vision.individuals import find_individuals
+from mothwatch.pipeline.vision.tracking import link
 from mothwatch.storage.datasets import read_photos
 from mothwatch.storage.models import load_model
 from tests.requirements import reference_data
@@ -58,6 +60,16 @@ def test_a_night_is_counted_and_invented_moths_get_no_species(night):
     assert len(found) == pytest.approx(len(simulated.visits), rel=0.1)
     assert {moth.name.rank for moth in found} <= {"order", "family"}
     assert len({moth.id for moth in found}) == len(found)
+
+
+def test_the_shortcuts_give_the_plain_counts_under_noise_flicker_and_walking(night, monkeypatch):
+    _, files = night
+    quick = moths(individuals(files))
+    monkeypatch.setattr(encoder, "telling_patches", lambda _, across: np.arange(across**2))
+    monkeypatch.setattr(classifier, "SETTLED", 2)
+    plain = moths(individuals(files))
+    assert [moth.id for moth in quick] == [moth.id for moth in plain] != []
+    assert not np.array_equal(quick[0].views[0].embedding, plain[0].views[0].embedding)
 
 
 def test_few_frames_are_read_again_and_stored_views_replace_them(night):
@@ -127,6 +139,18 @@ def test_a_similar_species_on_the_same_spot_is_a_second_moth():
         for name in ("Noctua pronuba", "Agrotis exclamationis")
     )
     assert [len(moth.track.frames) for moth in moths(individuals([first] * 6 + [second] * 6))] == [6, 6]
+
+
+def test_on_snapshots_a_newcomer_is_not_taken_for_the_moth_that_has_left():
+    pronuba, other = map(unseen_specimen, ("Noctua pronuba", "Agrotis exclamationis"))
+    poses = [(pronuba, 900, 0), (pronuba, 1000, 40), (other, 1100, 40)]
+    files = [scene([Placement(moth, x, 500, 170, degrees)]) for moth, x, degrees in poses]
+    frames = detected(files, 600)
+    # The detector cannot tell such pairs apart now and then.
+    frames[2].detections.looks[:] = frames[1].detections.looks[0]
+    assert len(link(frames)) == 1
+    found = find_individuals(frames, lambda key: files[int(key)], load_model())
+    assert [len(moth.track.frames) for moth in moths(found)] == [2, 1]
 
 
 def test_a_moth_that_turns_on_the_spot_is_one_and_is_named():
