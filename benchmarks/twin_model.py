@@ -2,8 +2,8 @@
 
     python -m benchmarks.twin_model EU_MOTHS OTHER_INSECTS OUT
 
-It lets folds 2 and 3 be scored, and it lacks 50 classes, which can then be taught. It takes about half an
-hour on two cores, and has a fifth of the shipped encoder's training. Calibration is the shipped model's.
+It lets folds 2 and 3 be scored, and it lacks 50 classes, which can then be taught. It takes about 40
+minutes on one core, and has a fifth of the shipped encoder's training. Calibration is the shipped model's.
 """
 
 from dataclasses import replace
