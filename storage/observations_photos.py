@@ -4,25 +4,15 @@ import io
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
-from struct import error as StructError
 
 from PIL import ExifTags, Image
 
 from mothwatch.pipeline.captures.pictures import UnreadablePicture, decode, encode_jpeg, fitted
 from mothwatch.pipeline.captures.timestamps import time_in_exif
+from mothwatch.pipeline.errors import PILLOW_ERRORS
 
 MOST_MEGAPIXELS = 110
 LONGEST_SIDE = 4096
-UNREADABLE = (
-    OSError,
-    SyntaxError,
-    StructError,
-    AttributeError,
-    KeyError,
-    TypeError,
-    ValueError,
-    ZeroDivisionError,
-)
 
 
 @dataclass(frozen=True)
@@ -37,11 +27,11 @@ class Photo:
 def read_photo(data: bytes) -> Photo:
     """Raises UnreadablePicture. Damaged EXIF only leaves the day or the place unknown."""
     day, width, height = None, 0, 0
-    with suppress(*UNREADABLE), Image.open(io.BytesIO(data), formats=("JPEG", "PNG")) as image:
+    with suppress(*PILLOW_ERRORS), Image.open(io.BytesIO(data), formats=("JPEG", "PNG")) as image:
         width, height = image.size
     if width * height > MOST_MEGAPIXELS * 1e6:
         raise UnreadablePicture(f"it has {width}×{height} pixels, over {MOST_MEGAPIXELS} megapixels")
-    with suppress(*UNREADABLE):
+    with suppress(OSError):
         day = time.date() if (time := time_in_exif(data)) else None
     pixels = decode(data, LONGEST_SIDE).pixels
     if max(pixels.shape) > LONGEST_SIDE:
@@ -51,7 +41,7 @@ def read_photo(data: bytes) -> Photo:
 
 def place_in_exif(data: bytes) -> tuple[float, float] | None:
     """Latitude and longitude, where the picture has a believable position. No pixel is decoded."""
-    with suppress(*UNREADABLE), Image.open(io.BytesIO(data), formats=("JPEG", "PNG")) as image:
+    with suppress(*PILLOW_ERRORS), Image.open(io.BytesIO(data), formats=("JPEG", "PNG")) as image:
         return _place(image) if "exif" in image.info else None
     return None
 

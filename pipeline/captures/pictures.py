@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from mothwatch.pipeline.errors import MothwatchError
+from mothwatch.pipeline.errors import PILLOW_ERRORS, MothwatchError
 
 Pixels = NDArray[np.uint8]
 
@@ -59,7 +59,7 @@ def decode_image(data: bytes, longer_side: int | None = None) -> tuple[Image.Ima
             return _rgb(image), width, height
     except UnidentifiedImageError as error:
         raise UnreadablePicture("it is not a JPEG or PNG picture") from error
-    except (OSError, SyntaxError, ValueError) as error:
+    except PILLOW_ERRORS as error:
         raise UnreadablePicture(f"it is damaged: {error}") from error
 
 

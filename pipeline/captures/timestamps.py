@@ -9,6 +9,7 @@ from datetime import date, datetime
 from PIL import ExifTags, Image
 
 from mothwatch.pipeline.captures.names import base_name
+from mothwatch.pipeline.errors import PILLOW_ERRORS
 
 Stamp = datetime | date
 """A date alone names the night, and leaves the time unknown."""
@@ -50,9 +51,10 @@ def time_in_exif(data: bytes) -> datetime | None:
                 return None
             exif = image.getexif()
             original = exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
-    except (SyntaxError, ValueError) as error:
+            changed = exif.get(ExifTags.Base.DateTime)
+    except PILLOW_ERRORS as error:
         raise OSError(error) from error
-    for text in (original, exif.get(ExifTags.Base.DateTime)):
+    for text in (original, changed):
         with suppress(ValueError):
             year, month, day, hour, minute, second = map(int, re.findall(r"\d{1,4}", str(text))[:6])
             if 1900 <= year < 2200:

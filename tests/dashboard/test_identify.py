@@ -5,7 +5,7 @@ from datetime import date
 from urllib.parse import urlsplit
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from PIL import Image
 from playwright.sync_api import expect
@@ -54,6 +54,7 @@ def test_a_camera_without_a_fix_offers_no_place(gps):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
+@example(56, 1)
 @given(st.integers(20, 330), st.integers(0, 255))
 def test_damaged_exif_never_fails_otherwise_than_by_a_message(at, byte):
     data = bytearray(photo(gps=IN_ENGLAND, taken=TAKEN))
