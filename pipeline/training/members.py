@@ -21,12 +21,13 @@ from mothwatch.pipeline.vision.backbones import as_weights, quick_precision
 from mothwatch.pipeline.vision.crops import squared
 from mothwatch.pipeline.vision.encoder import EncoderBlueprint
 from mothwatch.pipeline.vision.manifest import Weights
-from mothwatch.pipeline.vision.member_network import MemberNetwork
+from mothwatch.pipeline.vision.member_network import LONGEST, MemberNetwork
 from mothwatch.pipeline.vision.saliency import part_crops
 
 MOST_PHOTOS_FOR_CENTRING = 64
 MOST_PHOTOS_FOR_SETTLING = 256
 MOST_PHOTOS_CHECKED = 1000
+LENGTH_ALLOWANCE = 1.5
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,14 @@ def train_member(
 ) -> Member:
     network = MemberNetwork(start.settings, {}, start.backbone_folder, course.backend.device)
     layer = train_layer(course, crops, split, method, title, network.requires_grad_())
-    return Member(as_weights(network.backbone.state_dict()), layer)
+    longest = _longest_features(network.eval(), crops, split)
+    return Member(as_weights(network.backbone.state_dict()) | {LONGEST: longest}, layer)
+
+
+def _longest_features(network: MemberNetwork, crops: Crops, split: Split) -> NDArray:
+    photos = _at_most(split.fitted, MOST_PHOTOS_FOR_CENTRING)
+    lengths = [np.linalg.norm(network.features(crops(photo, None)), axis=1).max() for photo in photos]
+    return np.array([LENGTH_ALLOWANCE * max(lengths)], np.float32)
 
 
 def train_layer(

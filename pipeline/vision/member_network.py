@@ -11,6 +11,8 @@ from mothwatch.pipeline.vision.backbones import Normalise, quick_precision
 from mothwatch.pipeline.vision.encoder_network import sized_backbone
 from mothwatch.pipeline.vision.manifest import EncoderSettings, Weights
 
+LONGEST = "longest_features"
+
 
 class MemberNetwork(nn.Module):
     def __init__(self, settings: EncoderSettings, weights: Weights, folder: Path | None, device: str) -> None:
@@ -18,11 +20,19 @@ class MemberNetwork(nn.Module):
         super().__init__()
         self.device = device
         self.normalise = Normalise(settings.mean, settings.std)
+        weights = dict(weights)
+        self._longest = float(weights.pop(LONGEST)[0]) if LONGEST in weights else None
         self.backbone = sized_backbone(settings, folder, weights)
         self.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return self.backbone(self.normalise(pixels)).float()
+        features = self.backbone(self.normalise(pixels)).float()
+        if self._longest is None:
+            return features
+        # A channel that never varied in training can swell a hundredfold on a station's crop.
+        # Such features say nothing, so they shrink to nothing instead of giving a sure name.
+        excess = (features.norm(dim=1, keepdim=True) / self._longest).clamp(min=1)
+        return features / excess**2
 
     def features(self, squares: NDArray) -> NDArray:
         with torch.no_grad(), quick_precision(self.device):
