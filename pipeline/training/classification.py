@@ -30,7 +30,7 @@ from mothwatch.pipeline.vision.taxonomy import Taxon
 
 FOLDS = 3
 MOST_VIEWS = 12
-# About four minutes on two cores.
+# About two minutes on two cores.
 CPU_VIEW_BUDGET = 4000
 MOST_TRIALS = 6000
 INVENTED_STRANGERS = 30

@@ -9,6 +9,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
+from threadpoolctl import threadpool_limits
 
 from mothwatch.pipeline.captures.pictures import decode
 from mothwatch.pipeline.vision.best_views import best_views
@@ -55,7 +56,9 @@ def find_individuals(
     insects = [insect for track in tracks for insect in _rejoined(list(islice(viewed, len(track))), model)]
     insects.sort(key=lambda insect: (insect.track.frames[0], insect.track.rows[0]))
     allowed = model.allowed_names(locality)
-    return [judge(frames, insect, model, allowed) for insect in insects]
+    # The last bits of a product depend on the number of threads, which differs on a cluster's workers.
+    with threadpool_limits(1, "blas"):
+        return [judge(frames, insect, model, allowed) for insect in insects]
 
 
 def view_tracks(
