@@ -7,14 +7,12 @@ from typing import TypeVar
 
 import numpy as np
 from joblib import cpu_count
-from numpy.typing import NDArray
 from scipy.special import softmax
 from threadpoolctl import threadpool_limits
 
 from mothwatch.pipeline.captures.pictures import Pixels
 from mothwatch.pipeline.vision.encoder import Description
 from mothwatch.pipeline.vision.model import Model
-from mothwatch.pipeline.vision.naming import Evidence
 
 # Where one class has this share of the probability, a second look hardly ever changes the name.
 SETTLED = 0.7
@@ -45,10 +43,6 @@ def describe_insects(insects: Sequence[Sequence[Pixels]], model: Model) -> list[
     for (crops, own), second in zip(doubtful, seconds, strict=True):
         own[:] = [own[0], second] if len(crops) > 1 else [_averaged([own[0], second])]
     return looks
-
-
-def evidence_from(embeddings: NDArray, crop_side: float, model: Model) -> Evidence:
-    return Evidence(model.head.likeness(embeddings).mean(axis=0), crop_side)
 
 
 def _is_doubtful(look: Description, model: Model) -> bool:

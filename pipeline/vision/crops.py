@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from mothwatch.pipeline.captures.pictures import Pixels, decode_image, fitted
 from mothwatch.pipeline.vision.findings import Box
@@ -41,10 +42,14 @@ def squared(photo: Pixels, side: int) -> Pixels:
     return _padded(small, (side - small.shape[0]) // 2, (side - small.shape[1]) // 2, side)
 
 
+def rim_colour(pixels: NDArray) -> NDArray:
+    return np.median(np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]]), axis=0)
+
+
 def _padded(pixels: Pixels, top: int, left: int, side: int) -> Pixels:
     height, width = pixels.shape[:2]
     if height == width == side:
         return pixels.copy()
-    ground = np.median(np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]]), axis=0).tolist()
+    ground = rim_colour(pixels).tolist()
     padding = (top, side - height - top, left, side - width - left)
     return np.asarray(cv2.copyMakeBorder(pixels, *padding, cv2.BORDER_CONSTANT, value=ground), np.uint8)

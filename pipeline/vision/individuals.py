@@ -13,12 +13,12 @@ from threadpoolctl import threadpool_limits
 
 from mothwatch.pipeline.captures.pictures import decode
 from mothwatch.pipeline.vision.best_views import best_views
-from mothwatch.pipeline.vision.classifier import describe_insects, evidence_from, in_batches
+from mothwatch.pipeline.vision.classifier import describe_insects, in_batches
 from mothwatch.pipeline.vision.crops import crop_bounds
 from mothwatch.pipeline.vision.findings import KINDS, DetectedFrame, Individual, Kind, Name, Track, View
 from mothwatch.pipeline.vision.locality import Locality
 from mothwatch.pipeline.vision.model import Model
-from mothwatch.pipeline.vision.naming import name_moth
+from mothwatch.pipeline.vision.naming import Evidence, name_moth
 from mothwatch.pipeline.vision.replacements import pieces
 from mothwatch.pipeline.vision.taxonomy import UNNAMED
 from mothwatch.pipeline.vision.tracking import link
@@ -92,7 +92,7 @@ def judge(
     name = Name(UNNAMED, "order", moth_probability) if kind == "moth" else None
     if name and len(embeddings):
         x0, _, x1, _ = crop_bounds(insect.views[0].box)
-        evidence = evidence_from(embeddings, x1 - x0, model)
+        evidence = Evidence(model.head.likeness(embeddings).mean(axis=0), x1 - x0)
         name = name_moth(evidence, model.taxa, model.manifest.calibration, allowed, name.confidence)
     return Individual(_identifier(frames, insect.track), insect.track, kind, name, insect.views)
 

@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mothwatch.pipeline.captures.pictures import Pixels, resized
+from mothwatch.pipeline.vision.crops import rim_colour
 
 # Averaging to this many points along a patch removes the noise and the sheet's weave, but not a leg.
 POINTS = 4
@@ -17,7 +18,7 @@ STEP = 16
 def telling_patches(square: Pixels, across: int, share: float | None = None) -> NDArray:
     """Their numbers, row by row: the given share, or else all that are not plain ground."""
     points = resized(square, across * POINTS, across * POINTS).astype(np.float32)
-    ground = np.median(np.concatenate([points[0], points[-1], points[:, 0], points[:, -1]]), axis=0)
+    ground = rim_colour(points)
     contrast = np.abs(points - ground).max(axis=2).reshape(across, POINTS, across, POINTS).mean(axis=(1, 3))
     # A pale patch among marked ones is wing, not sheet.
     contrast = np.maximum(contrast, cv2.blur(contrast, (3, 3))).ravel()
