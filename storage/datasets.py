@@ -48,7 +48,7 @@ def read_photos(
         taxonomy = folder / TAXONOMY
     listed = [*known, *(read_taxonomy(taxonomy) if taxonomy else ())]
     by_name = {name_key(taxon.name): taxon for taxon in listed}
-    by_key = {name_key(taxon.english_name or ""): by_name[name_key(taxon.name)] for taxon in listed}
+    by_key = {name_key(one.english_name): by_name[name_key(one.name)] for one in listed if one.english_name}
     by_key |= by_name | {name_key(taxon.label): by_name[name_key(taxon.name)] for taxon in listed}
     families = {taxon.genus: taxon.family for taxon in listed if taxon.genus}
     photos = []

@@ -53,6 +53,13 @@ def test_english_folder_names_are_looked_up_and_make_no_genus(tmp_path):
     }
 
 
+def test_a_folder_without_letters_is_not_taken_for_a_taxon_without_an_english_name(tmp_path):
+    (tmp_path / "_").mkdir()
+    (tmp_path / "_" / "1.jpg").touch()
+    known = [taxon.model_copy(update={"english_name": None}) for taxon in model_taxa()]
+    assert [photo.taxon.label for photo in read_photos(tmp_path, known)] == ["_"]
+
+
 def test_a_taxonomy_as_a_spreadsheet_saves_it(tmp_path):
     path = tmp_path / "taxa.csv"
     path.write_text(
